@@ -1,0 +1,1 @@
+"""The relay problem and the agents that solve it."""

@@ -1,0 +1,1 @@
+"""The GINE network, its training and its shipped weights. It knows tensors only."""

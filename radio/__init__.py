@@ -1,0 +1,1 @@
+"""Geometry and channels: Vehicles in, Links out."""

@@ -1,0 +1,1 @@
+"""Scenario files, their schema, and the world built from one: maps, traffic demand and RSU sites."""

@@ -1,0 +1,1 @@
+"""Maps: from OSM data or a SUMO scenario to a road net and building footprints in one frame."""

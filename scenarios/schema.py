@@ -1,0 +1,184 @@
+"""The keys of a scenario file, with their defaults and limits."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+
+
+def _no_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("should be a number, not true or false")
+    return value
+
+
+def _word(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Number = Annotated[float, BeforeValidator(_no_boolean)]
+Count = Annotated[int, BeforeValidator(_no_boolean)]
+Share = Annotated[Number, Field(ge=0, le=1)]
+Milliseconds = Annotated[Number, Field(ge=0, le=3_600_000)]
+Latitude = Annotated[Number, Field(ge=-85, le=85)]
+Longitude = Annotated[Number, Field(ge=-180, le=180)]
+Decibels = Annotated[Number, Field(ge=-100, le=100)]
+Rate = Annotated[Number, Field(ge=0, le=1e6)]
+AnyCase = BeforeValidator(_word)
+Latency = Annotated[Literal["measured"] | Milliseconds, AnyCase]
+
+
+class Table(BaseModel):
+    """A TOML table whose keys are all known."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class Place(Table):
+    lat: Latitude
+    lon: Longitude
+
+
+class MapStyle(Table):
+    """The look of a generated map."""
+
+    built_up_share: Number = Field(0.36, ge=0.05, le=0.6)
+    block_m: Number = Field(100, ge=40, le=400)
+    street_width_m: Number = Field(16, ge=6, le=50)
+    regularity: Share = 0.5
+
+
+class MapSpec(Table):
+    file: Path | None = None
+    centre: Place | None = None
+    size_m: Number | None = Field(None, ge=100, le=20_000)  # 1,000 round a centre; a file alone is taken whole
+    name: str | None = None  # the stem looked for in COSIM_MAPS; by default the scenario file's
+    generated: bool = False
+    style: MapStyle = MapStyle()
+    building_height_m: Number = Field(18, gt=0, le=1000)
+    buildings: bool = True
+
+    @model_validator(mode="after")
+    def _names_a_map(self) -> Self:
+        if self.file is None and self.centre is None and not self.generated:
+            raise ValueError('give centre = { lat = …, lon = … }, file = "city.osm.pbf" or generated = true')
+        if self.file is not None and self.generated:
+            raise ValueError("file and generated = true contradict each other; remove one")
+        return self
+
+
+class TrafficSpec(Table):
+    vehicles: Count = Field(200, ge=0, le=100_000)
+    mix: dict[Annotated[Literal["car", "van", "bus"], AnyCase], Share] = {"car": 0.85, "van": 0.10, "bus": 0.05}
+    warm_up_s: Number = Field(120, ge=0, le=86_400)
+    cav_share: Share = 0.3
+    demand_mbps: tuple[Rate, Rate] = (5, 25)
+    interface: Annotated[Literal["libsumo", "traci"], AnyCase] = "libsumo"
+
+    @field_validator("mix")
+    @classmethod
+    def _sums_to_one(cls, mix: dict[str, float]) -> dict[str, float]:
+        if abs(sum(mix.values()) - 1) > 0.011:
+            raise ValueError(f"the shares sum to {sum(mix.values()):g}; make them sum to 1")
+        return mix
+
+    @field_validator("demand_mbps", mode="before")
+    @classmethod
+    def _one_number(cls, demand: object) -> object:
+        return demand if isinstance(demand, list | tuple) else (demand, demand)
+
+    @field_validator("demand_mbps")
+    @classmethod
+    def _ascending(cls, demand: tuple[float, float]) -> tuple[float, float]:
+        if demand[0] > demand[1]:
+            raise ValueError("write the lower figure first")
+        return demand
+
+
+class RsuSite(Table):
+    """One RSU. What it leaves out comes from [rsus]."""
+
+    id: str | None = Field(None, min_length=1)
+    lat: Latitude | None = None
+    lon: Longitude | None = None
+    x_m: Number | None = None
+    y_m: Number | None = None
+    height_m: Number | None = Field(None, gt=0, le=1000)
+    max_capacity_mbps: Rate | None = None
+    load: Share | None = None
+
+    @model_validator(mode="after")
+    def _has_one_position(self) -> Self:
+        given = [value is not None for value in (self.lat, self.lon, self.x_m, self.y_m)]
+        if given not in ([True, True, False, False], [False, False, True, True]):
+            raise ValueError("give either lat and lon, or x_m and y_m")
+        return self
+
+
+class RsuSpec(Table):
+    count: Count | None = Field(None, ge=0, le=1000)
+    sites: tuple[RsuSite, ...] | None = Field(None, max_length=1000)
+    height_m: Number = Field(5, gt=0, le=1000)
+    max_capacity_mbps: Rate = 1000
+    load: Share = 0.5
+
+    @model_validator(mode="after")
+    def _is_unambiguous(self) -> Self:
+        if self.count is not None and self.sites is not None:
+            raise ValueError("count and sites contradict each other; remove one")
+        if len(set(self.ids)) < len(self.ids):
+            raise ValueError("two sites have the same id; rename one")
+        return self
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        if self.sites is None:
+            return tuple(f"rsu{k}" for k in range(4 if self.count is None else self.count))
+        return tuple(site.id or f"rsu{k}" for k, site in enumerate(self.sites))
+
+
+class RadioSpec(Table):
+    channel: str = "gemv2"
+    carrier_ghz: Number = Field(5.9, ge=0.1, le=100)
+    bandwidth_mhz: Number = Field(800, gt=0, le=10_000)
+    vehicle_power_dbm: Decibels = 0
+    rsu_power_dbm: Decibels = 10
+    antenna_gain_dbi: Decibels = 1
+    noise_figure_db: Number = Field(0, ge=0, le=100)
+    min_snr_db: Decibels = 0
+    v2i_power: Annotated[Literal["vehicle", "rsu"], AnyCase] = "vehicle"
+    vehicle_blockage: bool = True
+    fading: bool = True
+    fading_time_s: Number = Field(1, ge=0.001, le=86_400)
+
+
+class DecisionSpec(Table):
+    deadline_ms: Annotated[Milliseconds, Field(gt=0)] = 30
+    latency: Latency = "measured"
+    late: Annotated[Literal["apply", "drop"], AnyCase] = "apply"
+
+
+class AgentSpec(Table):
+    """An [agent.NAME] table. Keys other than these are the agent's own options."""
+
+    model_config = ConfigDict(extra="allow")
+
+    use: str | None = None
+    latency: Latency | None = None
+
+
+class Scenario(Table):
+    """A whole scenario, with every default filled in."""
+
+    name: str = "scenario"
+    duration_s: Number = Field(300, gt=0, le=1_000_000)
+    step_s: Number = Field(1, ge=0.1, le=60)
+    seed: Count = Field(1, ge=0, lt=2**31)
+    agents: tuple[str, ...] = Field(("one-hop", "greedy", "anytime"), min_length=1)
+    map: MapSpec
+    traffic: TrafficSpec = TrafficSpec()
+    rsus: RsuSpec = RsuSpec()
+    radio: RadioSpec = RadioSpec()
+    decision: DecisionSpec = DecisionSpec()
+    agent: dict[str, AgentSpec] = {}
+    channel: dict[str, dict[str, Any]] = {}
