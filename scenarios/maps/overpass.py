@@ -1,0 +1,174 @@
+"""Downloading a district from an Overpass server, by the rules that the public ones set."""
+
+import logging
+import math
+import os
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from xml.etree import ElementTree
+
+import filelock
+import httpx
+import osmium
+
+from scenarios.errors import InputError
+from scenarios.files import atomic, cache_dir
+
+DEFAULT_URL = "https://overpass-api.de/api/interpreter"
+SILENCE_S = 30  # what the server asks for after a 429
+CONNECT_S = 5
+PATIENCE_S = 20  # for a server that sends nothing: it may queue a request for 15 s. A second is added for each km².
+QUERY_S = 180
+MAX_REPLY_MB = 1000  # the public server's allowance for a day
+
+_SELECTORS = (
+    'way["highway"]',
+    'wr["building"]',
+    'wr["natural"~"^(wood|scrub|tree_row)$"]',
+    'wr["landuse"~"^(forest|orchard)$"]',
+    'relation["type"="restriction"]',
+)
+_STATUS_CAUSES = {
+    400: "it did not accept the query",
+    403: "it refuses this client",
+    404: "there is no Overpass service at that address, which usually ends in /api/interpreter",
+    406: "it refuses this client",
+    429: f"it has had too many requests from this address; wait {SILENCE_S} s",
+    504: "it is too busy",
+}
+
+Box = tuple[float, float, float, float]  # south, west, north, east in degrees
+
+
+class _DownloadError(Exception):
+    """The cause of a failed download, as a clause about the server."""
+
+
+def download(path: Path, south: float, west: float, north: float, east: float) -> None:
+    """Write a box's roads, buildings and foliage to `path` (.osm, .osm.gz or .osm.pbf), whole or not at all."""
+    url = _address()
+    box = (south, west, north, east)
+    was_missing = not path.exists()
+    try:
+        with _sole_client(), tempfile.TemporaryDirectory() as folder:
+            if was_missing and path.exists():  # the run ahead of us in the queue wanted the same map
+                return
+            reply = Path(folder) / "reply.osm"
+            _fetch(url, box, reply)
+            _check(reply)
+            _store(reply, box, path)
+    except _DownloadError as error:
+        raise InputError(
+            f"The map could not be downloaded from {url.netloc.decode()}: {error}. Give an OSM file of the district "
+            "with --map FILE, run on a generated map with --map generated, or name another server in COSIM_OVERPASS_URL"
+        ) from error
+
+
+def _address() -> httpx.URL:
+    problem = f"COSIM_OVERPASS_URL is not a web address; write it like {DEFAULT_URL}"
+    try:
+        url = httpx.URL(os.environ.get("COSIM_OVERPASS_URL", "").strip() or DEFAULT_URL)
+    except httpx.InvalidURL as error:
+        raise InputError(problem) from error
+    if url.scheme not in ("http", "https") or not url.host:
+        raise InputError(problem)
+    return url
+
+
+@contextmanager
+def _sole_client() -> Iterator[None]:
+    """Wait until no other thread or process that shares the cache is downloading."""
+    cache_dir().mkdir(parents=True, exist_ok=True)
+    try:
+        with filelock.FileLock(cache_dir() / "overpass.lock", timeout=2 * QUERY_S):
+            yield
+    except filelock.Timeout as error:
+        raise _DownloadError("it forbids parallel requests, and another run is still downloading") from error
+
+
+def _fetch(url: httpx.URL, box: Box, reply: Path) -> None:
+    refusal = cache_dir() / f"overpass-429-{url.host.replace(':', '-')}-{url.port or url.scheme}"
+    if refusal.exists() and (wait_s := SILENCE_S - abs(time.time() - refusal.stat().st_mtime)) > 0:
+        raise _DownloadError(f"it asked for a pause (status 429), of which {math.ceil(wait_s)} s are left")
+    logging.getLogger("cosim").info("Downloading the map from %s; © OpenStreetMap contributors", url.netloc.decode())
+    patience_s = min(PATIENCE_S + _area_km2(box), QUERY_S)
+    try:
+        with httpx.stream(
+            "POST",
+            url,
+            data={"data": _query(box)},
+            headers={
+                "User-Agent": f"v2x-cosim/{version('v2x-cosim')} (V2X research simulator; one cached request a map)"
+            },
+            timeout=httpx.Timeout(patience_s, connect=CONNECT_S),
+        ) as response:
+            if response.status_code == 429:
+                refusal.touch()
+            _receive(response, reply)
+    except httpx.ReadTimeout as error:
+        raise _DownloadError(f"it sent nothing for {patience_s:.0f} s") from error
+    except (httpx.RemoteProtocolError, httpx.ReadError, httpx.DecodingError) as error:
+        raise _DownloadError(f"its reply was cut off ({error})") from error
+    except httpx.HTTPError as error:
+        raise _DownloadError(f"it cannot be reached ({error})") from error
+
+
+def _area_km2(box: Box) -> float:
+    south, west, north, east = box
+    return 111.2**2 * (north - south) * ((east - west) % 360) * math.cos(math.radians(south))
+
+
+def _query(box: Box) -> str:
+    """Return Overpass QL for the objects, then their members and nodes (`>`), sorted by type and id."""
+    within = ",".join(f"{degrees:.7f}" for degrees in box)
+    selection = "".join(f"{selector}({within});" for selector in _SELECTORS)
+    return f"[out:xml][timeout:{QUERY_S}];({selection});(._;>;);out body;"
+
+
+def _receive(response: httpx.Response, reply: Path) -> None:
+    if (status := response.status_code) != 200:
+        cause = "it has moved" if response.is_redirect else _STATUS_CAUSES.get(status, "it reported an error")
+        raise _DownloadError(f"{cause} (status {status})")
+    deadline = time.monotonic() + 2 * QUERY_S
+    with reply.open("wb") as file:
+        for chunk in response.iter_bytes():
+            file.write(chunk)
+            if file.tell() > MAX_REPLY_MB * 1e6 or time.monotonic() > deadline:
+                raise _DownloadError(f"its reply ran past {MAX_REPLY_MB} MB or {2 * QUERY_S} s; lower map.size_m")
+
+
+def _check(reply: Path) -> None:
+    """Refuse a reply that is not a whole map. A query that fails half-way still has status 200, and a remark."""
+    keys: Counter[str | None] = Counter()
+    try:
+        with reply.open("rb") as file:
+            events = ElementTree.iterparse(file, ("start", "end"))
+            _, root = next(events)
+            if root.tag != "osm":
+                raise _DownloadError("its reply is not OSM data")
+            for event, element in events:
+                if event == "end" and element.tag == "remark":
+                    raise _DownloadError(f"it reported {(element.text or '').strip()[:300]!r}")
+                if event == "end" and element.tag == "way":
+                    keys.update(tag.get("k") for tag in element.iter("tag"))
+                root.clear()
+    except ElementTree.ParseError as error:
+        raise _DownloadError(f"its reply is empty, cut off or not OSM data ({error})") from error
+    if not keys["highway"]:
+        raise _DownloadError("it has no roads there; check map.centre, and that its lat and lon are not swapped")
+
+
+def _store(reply: Path, box: Box, path: Path) -> None:
+    south, west, north, east = box
+    header = osmium.io.Header()
+    header.add_box(osmium.osm.Box(west, south, east, north))
+    try:
+        with atomic(path) as partial, osmium.SimpleWriter(partial, header=header) as writer:
+            osmium.apply(reply, writer)
+    except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
+        raise _DownloadError(f"its reply could not be stored as OSM data ({error})") from error
