@@ -1,0 +1,99 @@
+"""A proven ceiling on the CAVs that any routing serves.
+
+A routing is also a flow, in which no CAV sends more than its best single path could carry. The rates that such flows
+can take from the CAVs form a polymatroid, so sending the smallest demands first maximises the number of CAVs served,
+counting fractions (Edmonds' greedy theorem). That number is rounded down in each connected part of the network.
+"""
+
+import numpy as np
+
+from agents.flow import SINK, Flow, add_arc, new_flow, send
+from agents.kernels import Records, inner, is_empty, kernel, pop, push
+from agents.network import Network, measure_distances, network_of
+from agents.problem import Floats, Ints, Snapshot
+
+# Added to a sum of fractions before it is rounded down, so that its rounding errors cannot lower a bound.
+ROUNDING_MARGIN = 1e-7
+
+
+def upper_bound(snapshot: Snapshot) -> int:
+    """Return a number of CAVs that no routing of this snapshot can beat."""
+    return int(part_bounds(network_of(snapshot)).sum())
+
+
+def part_bounds(network: Network) -> Ints:
+    """Return the bound of each connected part, at the index of the node that names it, and 0 elsewhere.
+
+    This also sets the nodes' `width_mbps` and `part`, and takes all capacity (-1) from links that no routing can use.
+    """
+    size = len(network.nodes)
+    measure_distances(network)
+    _measure_widths(network)
+    _label_parts(network)
+    shares = np.zeros(size)
+    _share_out(network, new_flow(2 * size, size + len(network.links)), shares)
+    return (shares + ROUNDING_MARGIN).astype(np.int64)
+
+
+@kernel
+def _measure_widths(network: Network) -> None:
+    """Find widest paths from the RSUs outwards, given that each relay must be served too. An unservable CAV gets -1."""
+    nodes, links, heap = network.nodes, network.links, network.heap
+    for index, node in enumerate(nodes):
+        node.width_mbps = -1.0 if index < network.n_cavs else node.capacity_mbps
+        if index >= network.n_cavs:
+            push(heap, -node.width_mbps, index)
+    while not is_empty(heap):
+        key, index = pop(heap)
+        relay = nodes[index]
+        spare_mbps = relay.width_mbps - relay.demand_mbps
+        link = relay.first_in if -key == spare_mbps and relay.distance < network.max_hops else -1
+        while link >= 0:
+            node, width_mbps = nodes[links[link].tail], min(links[link].capacity_mbps, spare_mbps)
+            if width_mbps >= node.demand_mbps and width_mbps > node.width_mbps:
+                node.width_mbps = width_mbps
+                push(heap, node.demand_mbps - width_mbps, links[link].tail)
+            link = links[link].next_in
+
+
+@kernel
+def _label_parts(network: Network) -> None:
+    """Join the ends of every usable link. A part is named by its last node, which is an RSU if it has one."""
+    nodes = network.nodes
+    for index, node in enumerate(nodes):
+        node.part = index
+    for link in network.links:
+        relay = nodes[link.head]
+        usable_mbps = min(link.capacity_mbps, relay.width_mbps - relay.demand_mbps)
+        if usable_mbps < nodes[link.tail].demand_mbps or relay.distance >= network.max_hops:
+            link.capacity_mbps = -1.0
+        elif relay.part != nodes[link.tail].part:
+            one, other = _part_of(nodes, link.tail), _part_of(nodes, link.head)
+            nodes[min(one, other)].part = max(one, other)
+    for index in range(len(nodes) - 1, -1, -1):
+        nodes[index].part = nodes[nodes[index].part].part
+
+
+@inner
+def _part_of(nodes: Records, node: int) -> int:
+    while nodes[node].part != node:
+        nodes[node].part = nodes[nodes[node].part].part
+        node = nodes[node].part
+    return node
+
+
+@kernel
+def _share_out(network: Network, flow: Flow, shares: Floats) -> None:
+    """Add to each part the share of each demand that the flow takes. Node v enters at 2v + 1 and leaves at 2v + 2."""
+    nodes = network.nodes
+    for link in network.links:
+        if link.capacity_mbps > 0:
+            add_arc(flow, 2 * link.tail + 2, 2 * link.head + 1, link.capacity_mbps)
+    for index, node in enumerate(nodes):
+        if node.width_mbps >= 0:
+            add_arc(flow, 2 * index + 1, 2 * index + 2 if index < network.n_cavs else SINK, node.width_mbps)
+            if index < network.n_cavs:
+                push(network.heap, node.demand_mbps, index)
+    while not is_empty(network.heap):
+        demand_mbps, cav = pop(network.heap)
+        shares[nodes[cav].part] += send(flow, 2 * cav + 1, demand_mbps) / demand_mbps if demand_mbps > 0 else 1.0

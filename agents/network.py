@@ -1,0 +1,104 @@
+"""A snapshot as the kernels see it: nodes and links indexed from both ends, with a forest of routes on them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from agents.kernels import Records, inner, kernel, new_heap, record
+from agents.problem import NO_HOP, Floats, Ints, Snapshot
+from agents.rates import as_capacity, as_demand
+
+_NODE = record(
+    "first_out end_out "  # its links out are links[first_out:end_out]
+    "first_in "  # its links in are chained from here through next_in
+    "distance "  # the fewest hops to an RSU; -1 if none is within the hop limit
+    "part "  # the connected part of the network that it lies in
+    "parent "  # its next hop in the forest
+    "hops "  # the length of its route in the forest; -1 if it is not served
+    "queue",  # a slot of a queue of nodes
+    "demand_mbps "
+    "capacity_mbps "  # of an RSU, or of the link that a CAV uses
+    "load_mbps "  # on that capacity
+    "width_mbps "  # the most that it could ever send, its own demand included
+    "key",  # its place in the heap
+)
+_LINK = record("tail head next_in", "capacity_mbps")
+
+
+class Network(NamedTuple):
+    nodes: Records
+    links: Records
+    heap: Records
+    n_cavs: int
+    max_hops: int
+
+
+def network_of(snapshot: Snapshot) -> Network:
+    """Index the snapshot. No CAV is served yet."""
+    n, m = snapshot.n_cavs, snapshot.n_links
+    nodes, links = np.zeros(n + snapshot.n_rsus, _NODE), np.empty(m, _LINK)
+    _index_nodes(nodes, snapshot.demand_mbps, snapshot.rsu_capacity_mbps)
+    _index_links(nodes, links, snapshot.link_from, snapshot.link_to, snapshot.link_capacity_mbps)
+    return Network(nodes, links, new_heap(m + len(nodes)), n, snapshot.hop_limit)
+
+
+def routes_of(network: Network) -> Ints:
+    routes: Ints = network.nodes["parent"][: network.n_cavs].copy()
+    return routes
+
+
+@kernel
+def _index_nodes(nodes: Records, demand_mbps: Floats, rsu_capacity_mbps: Floats) -> None:
+    n = len(demand_mbps)
+    for index, node in enumerate(nodes):
+        node.first_in, node.parent = -1, NO_HOP
+        if index < n:
+            node.demand_mbps = as_demand(demand_mbps[index])
+            node.hops = node.distance = -1
+        else:
+            node.capacity_mbps = as_capacity(rsu_capacity_mbps[index - n])
+
+
+@kernel
+def _index_links(nodes: Records, links: Records, link_from: Ints, link_to: Ints, capacity_mbps: Floats) -> None:
+    for index in range(len(links) - 1, -1, -1):
+        link, tail, head = links[index], nodes[link_from[index]], nodes[link_to[index]]
+        link.tail, link.head, link.capacity_mbps = link_from[index], link_to[index], as_capacity(capacity_mbps[index])
+        link.next_in, head.first_in = head.first_in, index
+        tail.first_out, tail.end_out = index, max(tail.end_out, index + 1)
+
+
+@kernel
+def measure_distances(network: Network) -> None:
+    """Search breadth first from the RSUs, blind to capacity."""
+    nodes, links = network.nodes, network.links
+    done, end = 0, len(nodes) - network.n_cavs
+    for slot in range(end):
+        nodes[slot].queue = network.n_cavs + slot
+    while done < end:
+        node = nodes[nodes[done].queue]
+        link = node.first_in if node.distance < network.max_hops else -1
+        done += 1
+        while link >= 0:
+            cav = links[link].tail
+            if nodes[cav].distance < 0:
+                nodes[cav].distance, nodes[end].queue = node.distance + 1, cav
+                end += 1
+            link = links[link].next_in
+
+
+@inner
+def room_above(nodes: Records, node: int) -> float:
+    """Return the capacity left on the whole route of a served node."""
+    room_mbps = np.inf
+    while node >= 0:
+        room_mbps = min(room_mbps, nodes[node].capacity_mbps - nodes[node].load_mbps)
+        node = nodes[node].parent
+    return room_mbps
+
+
+@inner
+def add_load(nodes: Records, node: int, load_mbps: float) -> None:
+    while node >= 0:
+        nodes[node].load_mbps += load_mbps
+        node = nodes[node].parent
