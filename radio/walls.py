@@ -1,0 +1,83 @@
+"""The edges of footprints, indexed, and whether a ray meets one."""
+
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+
+from radio.grid import ROUNDING_M, Grid, fill_grid, lay_out, sweep, swept_items
+from radio.jit import step
+from radio.plane import Points, cross, points
+from radio.scene import Floats, Footprints, Ints
+
+CELL_M = 16.0
+
+
+class Walls(NamedTuple):
+    """A wall appears once for each cell that it touches, in the order of the grid, whose items are the walls' numbers.
+
+    The inside of the footprint is on a wall's left.
+    """
+
+    grid: Grid
+    start: Points  # (e,)
+    run: Points  # (e,) from its start to its end
+    height_m: Floats  # (e,)
+
+
+def index_walls(footprints: Footprints) -> Walls:
+    """Index every edge of the footprints, courtyards included."""
+    start, end, owner = edges(footprints)
+    layout = lay_out(np.concatenate([start - (1 + 1j), start + (1 + 1j)]), CELL_M)
+    wall, centre = _touched_cells(start, end, *layout[:2])
+    grid = fill_grid(centre, *layout)
+    wall = wall[grid.items]
+    height_m = np.asarray(footprints.height_m, np.float64)[owner[wall]]
+    return Walls(grid._replace(items=wall), start[wall], (end - start)[wall], height_m)
+
+
+def edges(footprints: Footprints) -> tuple[Points, Points, Ints]:
+    """Return the start, the end and the footprint of each edge, ring by ring, with the inside on the left."""
+    rings, owner = shapely.get_rings(shapely.orient_polygons(footprints.outlines), return_index=True)
+    coordinates, ring = shapely.get_coordinates(rings, return_index=True)
+    xy = points(coordinates)
+    first = np.flatnonzero((ring[:-1] == ring[1:]) & (xy[:-1] != xy[1:]))
+    return xy[first], xy[first + 1], owner[ring[first]]
+
+
+def _touched_cells(start: Points, end: Points, origin: complex, cell_m: float) -> tuple[Ints, Points]:
+    """Return the wall and the cell's centre wherever a wall touches a cell."""
+    ends = np.stack([start - origin, end - origin]).view(np.float64).reshape(2, -1, 2)
+    low = ((ends.min(axis=0) - ROUNDING_M) / cell_m).astype(np.int64)
+    shape = ((ends.max(axis=0) + ROUNDING_M) / cell_m).astype(np.int64) - low + 1
+    counts = shape[:, 0] * shape[:, 1]
+    wall = np.repeat(np.arange(len(start)), counts)
+    row, column = np.divmod(np.arange(len(wall)) - (np.cumsum(counts) - counts)[wall], shape[wall, 0])
+    centre = origin + cell_m * ((low[wall, 0] + column + 0.5) + 1j * (low[wall, 1] + row + 0.5))
+    run = (end - start)[wall]
+    aside = np.abs((run.conjugate() * (centre - start[wall])).imag)
+    touched = aside <= (cell_m / 2 + ROUNDING_M) * (np.abs(run.real) + np.abs(run.imag))
+    return wall[touched], centre[touched]
+
+
+@step
+def crossing(walls: Walls, k: int, a: complex, ab: complex) -> float:
+    """Return where the line through a meets wall k, in lengths of ab from a, or -1 if it misses. Touching counts."""
+    to_wall = walls.start[k] - a
+    side, turn = cross(ab, to_wall), cross(ab, walls.run[k])
+    if side * (side + turn) > 0 or turn == 0:
+        return -1.0
+    return cross(to_wall, walls.run[k]) / turn
+
+
+@step
+def is_blocked(walls: Walls, a: complex, b: complex, a_height_m: float, b_height_m: float) -> bool:
+    """Tell whether the ray from a to b meets a wall. A negative height is an image below the ground."""
+    path = sweep(walls.grid, a, b, 0.0)
+    for row in range(path.first_row, path.stop_row):
+        start, stop = swept_items(walls.grid, path, row)
+        for k in range(start, stop):
+            share = crossing(walls, k, a, b - a)
+            if 0 <= share <= 1 and abs(a_height_m + share * (b_height_m - a_height_m)) <= walls.height_m[k]:
+                return True
+    return False
