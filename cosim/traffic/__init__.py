@@ -1,0 +1,1 @@
+"""Traffic: SUMO, stepped through the TraCI API and read as immutable arrays."""

@@ -1,0 +1,121 @@
+"""Where vehicles come from: our own steady demand, or a SUMO scenario's routes."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from radio.scene import Floats
+from scenarios.demand import SIZES_M, Demand, Trip
+from scenarios.errors import InputError
+from scenarios.maps.city import CityMap
+from scenarios.schema import Scenario
+
+QUEUED_M = 15.0  # a district is refused a target that leaves each vehicle less lane than this
+FILL_S = 120.0  # how long a district may take to fill
+STUCK_S = 120  # a vehicle that stands this long at the head of a queue leaves the road
+_LOOK = {"car": "passenger", "van": "delivery", "bus": "bus"}
+_ACCELERATION_MPS2 = {"car": 2.6, "van": 2.0, "bus": 1.2}
+_BY_CURRENT_TRAVEL_TIMES = 1  # TraCI's ROUTING_MODE_AGGREGATED
+
+
+class Fleet(Protocol):
+    options: list[str]  # for SUMO's command line
+
+    def start(self, api: Any) -> None:
+        """Take charge of a SUMO that has just loaded."""
+
+    def top_up(self) -> None:
+        """Add the vehicles that are to depart in SUMO's next step."""
+
+    def size_m(self, vehicle: str) -> Floats:
+        """Return the length, width and height of a vehicle on the road."""
+
+    def parked(self, ids: Sequence[str], speed_mps: Floats) -> list[int]:
+        """Return the rows of the vehicles that stand off the road."""
+
+
+class SteadyFleet:
+    """Holds the number of vehicles at a target: whenever one leaves, the next trip starts."""
+
+    def __init__(self, scenario: Scenario, city: CityMap) -> None:
+        self._target, self._origin = scenario.traffic.vehicles, city.origin
+        lanes_m = (city.edges.length_m * city.edges.lanes).sum()
+        if self._target * QUEUED_M > lanes_m:
+            raise InputError(
+                f"traffic.vehicles: {self._target:,} vehicles cannot move on the {lanes_m / 1000:.1f} km of lanes of "
+                f"{city.origin}; ask for fewer than {lanes_m / QUEUED_M:,.0f}, or enlarge the district"
+            )
+        self._trips = Demand(city, scenario.traffic.mix, scenario.seed).trips(scattered=self._target)
+        self._sizes_m: dict[str, Floats] = {}
+        self._routes: set[str] = set()
+        self._step_s = round(scenario.step_s / np.ceil(scenario.step_s), 3)
+        self.options = [
+            *("--net-file", str(city.sumo_file), f"--step-length={self._step_s}"),
+            # Drivers decide once a second whatever the step, so a shorter one refines the same traffic.
+            *("--step-method.ballistic", f"--default.action-step-length={self._step_s * round(1 / self._step_s):.3f}"),
+            *("--max-depart-delay=0", "--collision.action=none"),
+            *("--device.rerouting.adaptation-interval=10", "--device.rerouting.adaptation-steps=6"),
+            *("--time-to-impatience=20", "--ignore-junction-blocker=10"),
+            *(f"--time-to-teleport={STUCK_S}", "--time-to-teleport.remove"),
+        ]
+
+    def start(self, api: Any) -> None:
+        self._api = api
+        for kind in SIZES_M:
+            api.vehicletype.copy("DEFAULT_VEHTYPE", kind)
+            api.vehicletype.setShapeClass(kind, _LOOK[kind])
+            api.vehicletype.setAccel(kind, _ACCELERATION_MPS2[kind])
+        while api.vehicle.getIDCount() < 0.95 * self._target:
+            if api.simulation.getTime() > FILL_S:
+                raise InputError(
+                    f"traffic.vehicles: only {api.vehicle.getIDCount():,} of {self._target:,} vehicles find room on "
+                    f"the roads of {self._origin}; ask for fewer, or enlarge the district"
+                )
+            self.top_up()
+            api.simulationStep()
+
+    def top_up(self) -> None:
+        for _ in range(self._target - self._api.simulation.getMinExpectedNumber()):
+            self._add(next(self._trips))
+        if len(self._sizes_m) > 2 * self._target + 100:
+            self._sizes_m = {vehicle: self._sizes_m[vehicle] for vehicle in self._api.vehicle.getLoadedIDList()}
+
+    def _add(self, trip: Trip) -> None:
+        vehicles = self._api.vehicle
+        # SUMO keeps a named route for ever, so there is one for each origin; it frees those that it finds itself.
+        if trip.origin not in self._routes:
+            self._routes.add(trip.origin)
+            self._api.route.add(trip.origin, [trip.origin])
+        position, speed = ("base", "max") if trip.from_outside else (f"{trip.start_m:.2f}", "0")
+        vehicles.add(trip.id, trip.origin, trip.kind, "now", "best", position, speed)
+        vehicles.setLength(trip.id, trip.size_m[0])
+        vehicles.setRoutingMode(trip.id, _BY_CURRENT_TRAVEL_TIMES)
+        vehicles.changeTarget(trip.id, trip.destination)
+        self._sizes_m[trip.id] = trip.size_m
+
+    def size_m(self, vehicle: str) -> Floats:
+        return self._sizes_m[vehicle]
+
+    def parked(self, ids: Sequence[str], speed_mps: Floats) -> list[int]:
+        return []
+
+
+class ScenarioFleet:
+    """The vehicles of a SUMO scenario, as its own files describe them."""
+
+    def __init__(self, city: CityMap) -> None:
+        self.options = ["-c", str(city.sumo_file), "--end=-1", "--device.ssm.file=NUL"]
+
+    def start(self, api: Any) -> None:
+        self._vehicles = api.vehicle
+
+    def top_up(self) -> None:
+        """SUMO starts the scenario's trips by itself."""
+
+    def size_m(self, vehicle: str) -> Floats:
+        vehicles = self._vehicles
+        return np.array([vehicles.getLength(vehicle), vehicles.getWidth(vehicle), vehicles.getHeight(vehicle)])
+
+    def parked(self, ids: Sequence[str], speed_mps: Floats) -> list[int]:
+        return [row for row in np.flatnonzero(speed_mps <= 0).tolist() if self._vehicles.isStoppedParking(ids[row])]

@@ -1,0 +1,34 @@
+"""Who is on the road, in order of arrival, and what never changes about each."""
+
+from collections.abc import Callable, Collection
+
+import numpy as np
+
+from radio import draws
+from radio.scene import Bools, Floats, Keys
+
+
+class Roster:
+    """Its arrays are replaced when someone comes or goes, never changed, so earlier steps keep theirs."""
+
+    def __init__(self, seed: int, cav_share: float, size_m: Callable[[str], Floats]) -> None:
+        self._cav_stream, self._cav_share, self._size_of = draws.stream(seed, "cav"), cav_share, size_m
+        self.members: set[str] = set()
+        self.ids: tuple[str, ...] = ()
+        self.keys: Keys = np.empty(0, np.uint64)
+        self.size_m: Floats = np.empty((0, 3))
+        self.is_cav: Bools = np.empty(0, bool)
+
+    def update(self, present: Collection[str], departure_s: Callable[[str], float]) -> None:
+        """Forget those who are no longer present, and append the newcomers by their time of departure."""
+        members = set(present)
+        newcomers = sorted(members - self.members, key=lambda vehicle: (departure_s(vehicle), vehicle))
+        if not newcomers and len(members) == len(self.ids):
+            return
+        stays = np.fromiter(map(members.__contains__, self.ids), bool, len(self.ids))
+        keys = np.fromiter(map(draws.key, newcomers), np.uint64)
+        self.members = members
+        self.ids = (*filter(members.__contains__, self.ids), *newcomers)
+        self.keys = np.concatenate((self.keys[stays], keys))
+        self.size_m = np.concatenate((self.size_m.compress(stays, axis=0), *([self._size_of(v)] for v in newcomers)))
+        self.is_cav = draws.uniforms(self._cav_stream, self.keys) < self._cav_share

@@ -1,0 +1,173 @@
+"""One running SUMO, in this process or behind a socket."""
+
+import io
+import os
+import socket
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+
+from radio.scene import Floats
+from scenarios.sumo_programs import SYSTEM_LIBRARIES, command, complaint, environment
+
+_LIBSUMO = threading.Lock()  # libsumo holds one simulation per process
+_PORT_ATTEMPTS = 5
+
+
+class TrafficError(RuntimeError):
+    """SUMO could not start, or stopped. The message gives SUMO's own words."""
+
+
+class Refused(TrafficError):
+    """SUMO found a fault in its input while loading it."""
+
+
+class Motion(NamedTuple):
+    """SUMO's own figures for v vehicles."""
+
+    bumper_xy_m: Floats  # (v, 2) the middle of the front bumper
+    bearing_deg: Floats  # (v,) clockwise from north
+    speed_mps: Floats  # (v,)
+
+
+class Sumo(NamedTuple):
+    api: Any  # the libsumo module or a TraCI connection, which have the same methods
+    motion: Callable[[Sequence[str]], Motion]
+    failures: tuple[type[Exception], ...]  # what the API raises when SUMO fails
+    explain: Callable[[Exception], str]
+
+
+@contextmanager
+def start_sumo(options: list[str], in_process: bool, gui: bool) -> Iterator[Sumo]:
+    """Run SUMO for the length of the block; over the socket if libsumo is not wanted, or is taken."""
+    with ExitStack() as stack:
+        log = stack.enter_context(TemporaryFile())
+        if in_process and not gui and _LIBSUMO.acquire(blocking=False):
+            stack.callback(_LIBSUMO.release)
+            yield stack.enter_context(_in_process(options, log))
+        else:
+            yield stack.enter_context(_over_socket(command("sumo-gui" if gui else "sumo", *options), log))
+
+
+def _said(log: IO[bytes]) -> str:
+    log.seek(0)
+    return complaint(log.read().decode(errors="replace"))
+
+
+@contextmanager
+def _stderr_into(log: IO[bytes]) -> Iterator[None]:
+    """Catch what native code writes: libsumo prints the cause of a failed start, and raises only "Process Error"."""
+    saved = os.dup(2)
+    try:
+        os.dup2(log.fileno(), 2)
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+
+
+@contextmanager
+def _in_process(options: list[str], log: IO[bytes]) -> Iterator[Sumo]:
+    try:
+        with redirect_stdout(io.StringIO()):  # it warns there about the version of pyarrow
+            import libsumo
+    except ImportError as error:
+        raise TrafficError(f"libsumo cannot be loaded: {error}. {SYSTEM_LIBRARIES}") from error
+    native = libsumo._libsumo  # libsumo.vehicle wraps each of these functions in a Python one, at twice the cost
+
+    def motion(ids: Sequence[str]) -> Motion:
+        count = len(ids)
+        return Motion(
+            np.fromiter(chain.from_iterable(map(native.vehicle_getPosition, ids)), float, 2 * count).reshape(-1, 2),
+            np.fromiter(map(native.vehicle_getAngle, ids), float, count),
+            np.fromiter(map(native.vehicle_getSpeed, ids), float, count),
+        )
+
+    failures = (libsumo.TraCIException, libsumo.FatalTraCIError)
+    try:
+        try:
+            with _stderr_into(log):
+                libsumo.start(["sumo", *options])
+        except failures as error:
+            raise Refused(_said(log) or complaint(str(error))) from None
+        yield Sumo(libsumo, motion, failures, lambda error: complaint(str(error)))
+    finally:
+        libsumo.close()
+
+
+@contextmanager
+def _over_socket(line: list[str], log: IO[bytes]) -> Iterator[Sumo]:
+    import traci
+    from traci.constants import VAR_ANGLE, VAR_POSITION, VAR_SPEED
+
+    failures = (traci.TraCIException, traci.FatalTraCIError, OSError)
+    with _listening(line, log) as (process, port):
+
+        def explain(error: Exception) -> str:
+            with suppress(subprocess.TimeoutExpired):
+                return f"it ended with status {process.wait(timeout=1)}. {_said(log)}".strip()
+            return str(error)
+
+        def motion(ids: Sequence[str]) -> Motion:
+            results = api.vehicle.getAllSubscriptionResults()
+            for vehicle in ids:
+                if vehicle not in results:
+                    api.vehicle.subscribe(vehicle, (VAR_POSITION, VAR_ANGLE, VAR_SPEED))
+            rows = [(*row[VAR_POSITION], row[VAR_ANGLE], row[VAR_SPEED]) for row in map(results.get, ids)]
+            table = np.array(rows, float).reshape(-1, 4)
+            return Motion(table[:, :2].copy(), table[:, 2].copy(), table[:, 3].copy())
+
+        try:
+            api = traci.connection.Connection("127.0.0.1", port, process, None, False)
+            api.simulation.getTime()  # SUMO loads its input once a client is there
+        except failures as error:
+            raise Refused(explain(error)) from None
+        try:
+            yield Sumo(api, motion, failures, explain)
+        finally:
+            # The connection's own close() waits for an answer, which a stuck SUMO never gives.
+            if api._socket is not None:
+                api._socket.close()
+
+
+@contextmanager
+def _listening(line: list[str], log: IO[bytes]) -> Iterator[tuple["subprocess.Popen[bytes]", int]]:
+    """Start SUMO on a free port, and kill it after the block. If this process dies, SUMO ends with the socket."""
+    for _ in range(_PORT_ATTEMPTS):
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
+        # In a session of its own it is spared Ctrl-C, which is ours to handle.
+        with subprocess.Popen(
+            [*line, f"--remote-port={port}"], stdout=log, stderr=log, env=environment(), start_new_session=True
+        ) as process:
+            try:
+                if _takes_port(process, port):
+                    yield process, port
+                    return
+            finally:
+                process.kill()
+        if "Address already in use" not in _said(log):
+            break
+    raise TrafficError(f"{Path(line[0]).name} could not start: {_said(log)}")
+
+
+def _takes_port(process: "subprocess.Popen[bytes]", port: int) -> bool:
+    """Wait until this very process listens on the port, which another run may have taken first, or has ended."""
+    import psutil
+
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            sockets = psutil.Process(process.pid).net_connections("tcp4")
+            if any(found.status == psutil.CONN_LISTEN and found.laddr[1:] == (port,) for found in sockets):
+                return True
+        time.sleep(0.01)
+    return False

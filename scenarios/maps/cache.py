@@ -1,0 +1,113 @@
+"""Built maps on disk: a folder each, which is trusted only while every file matches its recorded checksum."""
+
+import hashlib
+import json
+import logging
+import shutil
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import astuple
+from pathlib import Path
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from radio.scene import Footprints
+from scenarios.files import atomic, cache_dir
+from scenarios.maps.city import CityMap, Edges
+from scenarios.maps.frame import Frame
+
+_MANIFEST = "checksums.json"
+
+
+def checksum(path: Path) -> str:
+    """Return a file's SHA-256."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def locked(path: Path) -> AbstractContextManager[object]:
+    """Return the lock that a process holds while it makes `path`. It dies with the process."""
+    from filelock import FileLock
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return FileLock(path.with_name(f"{path.name}.lock"))
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        recorded = json.loads((folder / _MANIFEST).read_bytes())
+        return "city.json" in recorded and all(checksum(folder / name) == value for name, value in recorded.items())
+    except (OSError, ValueError, TypeError, AttributeError):
+        return False
+
+
+def cached_map(key: str, fill: Callable[[Path], None]) -> CityMap:
+    """Return the map stored under `key`. If there is none, or it is damaged, `fill` makes it in an empty folder."""
+    folder = cache_dir().resolve() / "maps" / key
+    if not _is_whole(folder):
+        with locked(folder):
+            if not _is_whole(folder):
+                _refill(folder, fill)
+    return _read_map(folder)
+
+
+def _refill(folder: Path, fill: Callable[[Path], None]) -> None:
+    if folder.exists():
+        logging.getLogger("cosim").info("The cached map in %s is damaged; building it again", folder)
+        shutil.rmtree(folder)
+    folder.mkdir()
+    try:
+        fill(folder)
+        checksums = {path.name: checksum(path) for path in sorted(folder.iterdir()) if path.name != _MANIFEST}
+        with atomic(folder / _MANIFEST) as manifest:
+            manifest.write_text(json.dumps(checksums), encoding="utf-8")
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+
+
+def _to_wkb(shapes: NDArray[np.object_]) -> NDArray[np.uint8]:
+    return np.frombuffer(shapely.to_wkb(shapely.GeometryCollection(list(shapes))), np.uint8)
+
+
+def _from_wkb(data: NDArray[np.uint8]) -> NDArray[np.object_]:
+    return shapely.get_parts(shapely.from_wkb(data.tobytes()))
+
+
+def write_map(city: CityMap) -> None:
+    """Store a map beside its SUMO file."""
+    facts = {name: getattr(city, name) for name in ("source", "origin", "checksum", "report", "bounds_m")}
+    facts.update(sumo_file=city.sumo_file.name, tunnels=city.tunnel_edges, frame=city.frame and astuple(city.frame))
+    city.sumo_file.with_name("city.json").write_text(json.dumps(facts), encoding="utf-8")
+    np.savez(
+        city.sumo_file.with_name("city.npz"),
+        buildings=_to_wkb(city.buildings.outlines),
+        building_height_m=city.buildings.height_m,
+        foliage=_to_wkb(city.foliage.outlines),
+        foliage_height_m=city.foliage.height_m,
+        roads=_to_wkb(city.roads),
+        junctions_xy_m=city.junctions_xy_m,
+        **city.edges._asdict(),
+    )
+
+
+def _read_map(folder: Path) -> CityMap:
+    facts = json.loads((folder / "city.json").read_bytes())
+    with np.load(folder / "city.npz") as arrays:
+        return CityMap(
+            source=facts["source"],
+            origin=facts["origin"],
+            checksum=facts["checksum"],
+            report=facts["report"],
+            sumo_file=folder / facts["sumo_file"],
+            bounds_m=tuple(facts["bounds_m"]),
+            buildings=Footprints(_from_wkb(arrays["buildings"]), arrays["building_height_m"]),
+            foliage=Footprints(_from_wkb(arrays["foliage"]), arrays["foliage_height_m"]),
+            roads=_from_wkb(arrays["roads"]),
+            junctions_xy_m=arrays["junctions_xy_m"],
+            frame=Frame(*facts["frame"]) if facts["frame"] else None,
+            edges=Edges(*(arrays[name] for name in Edges._fields)),
+            tunnel_edges=tuple(facts["tunnels"]),
+        )

@@ -1,0 +1,81 @@
+"""Which part of an OSM file is the district, and where its nodes lie in the district's frame."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from radio.scene import Floats
+from scenarios.errors import InputError
+from scenarios.maps.frame import Box, Frame, box_of, square
+from scenarios.maps.osm_file import OsmData
+from scenarios.schema import MapSpec, Place
+
+DEFAULT_SIZE_M = 1000.0
+MAX_SIZE_M = 20_000.0
+MARGIN_M = 150.0  # buildings this far outside the district still block and reflect
+
+
+class District(NamedTuple):
+    frame: Frame
+    bounds_m: Box
+
+
+class Nodes:
+    """The positions of a file's nodes in a frame."""
+
+    def __init__(self, data: OsmData, frame: Frame) -> None:
+        self.lon_lat = data.lon_lat
+        self.xy_m = frame.to_xy_m(self.lon_lat)
+        self.row = {node: row for row, node in enumerate(data.node_ids)}
+
+    def line_m(self, nodes: list[int]) -> Floats:
+        """Return the (n, 2) positions of those of the nodes that the file has."""
+        return self.xy_m[[self.row[node] for node in nodes if node in self.row]]
+
+
+def square_around(centre: Place, size_m: float | None) -> District:
+    """Return the district that a scenario asks for."""
+    return District(Frame.around(centre.lat, centre.lon), square(size_m or DEFAULT_SIZE_M))
+
+
+def _extent(data: OsmData) -> Box:
+    return box_of(np.reshape(data.declared, (-1, 2)) if data.declared else data.lon_lat)
+
+
+def choose_district(data: OsmData, spec: MapSpec) -> District:
+    """Return the scenario's square, or else all that the file covers."""
+    if spec.centre is not None:
+        return square_around(spec.centre, spec.size_m)
+    west, south, east, north = _extent(data)
+    frame = Frame.around((south + north) / 2, (west + east) / 2)
+    if spec.size_m is not None:
+        return District(frame, square(spec.size_m))
+    west_m, south_m, east_m, north_m = box_of(frame.to_xy_m(np.array([[west, south], [east, north]])))
+    if not max(east_m - west_m, north_m - south_m) <= MAX_SIZE_M * 1.01:
+        raise InputError(
+            f"{data.name}: it covers {(east_m - west_m) / 1000:.0f} × {(north_m - south_m) / 1000:.0f} km, and the "
+            f"limit is {MAX_SIZE_M / 1000:.0f} km a side; choose a district with map.centre and map.size_m"
+        )
+    return District(frame, (west_m, south_m, east_m, north_m))
+
+
+def check_coverage(data: OsmData, district: District) -> None:
+    """Refuse data that does not reach the district's borders."""
+    west_m, _, east_m, _ = district.bounds_m
+    # Where the file states no bounds its outermost nodes stand for them, and those may fall a block short.
+    slack = 0.02 if data.declared else 0.1
+    needed = district.frame.to_degrees(square((east_m - west_m) * (1 - 2 * slack)))
+    west, south, east, north = _extent(data)
+    if west <= needed[0] and south <= needed[1] and east >= needed[2] and north >= needed[3]:
+        return
+    lon, lat = (needed[0] + needed[2]) / 2, (needed[1] + needed[3]) / 2
+    if west <= lon <= east and south <= lat <= north:
+        fix = "Lower map.size_m, move map.centre or export a larger area"
+    elif west <= lat <= east and south <= lon <= north:
+        fix = f"Latitude and longitude look swapped: write centre = {{ lat = {lon:.4f}, lon = {lat:.4f} }}"
+    else:
+        fix = "It lies elsewhere: give the map of that place, or change map.centre"
+    raise InputError(
+        f"{data.name}: it covers lat {south:.4f} to {north:.4f} and lon {west:.4f} to {east:.4f}, not the whole "
+        f"{east_m - west_m:.0f} m square round lat {lat:.4f}, lon {lon:.4f}. {fix}"
+    )

@@ -1,0 +1,126 @@
+"""Building a map from OSM data or from a SUMO scenario."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+from xml.etree import ElementTree
+
+from radio.scene import Footprints
+from scenarios.errors import InputError
+from scenarios.maps.city import CityMap
+from scenarios.maps.district import MARGIN_M, Nodes, check_coverage, choose_district
+from scenarios.maps.footprints import Area, Obstacles, cut_free, obstacles, osm_areas, ring_area, share_inside
+from scenarios.maps.frame import Box, grown
+from scenarios.maps.osm_file import opened, read_osm
+from scenarios.maps.roads import NET_FILE, build_net
+from scenarios.maps.sumo_config import CONFIG_FILE, copy_scenario, inputs_of
+from scenarios.maps.sumo_net import Net, parameters, points, read_net
+from scenarios.maps.tags import is_building, is_foliage
+from scenarios.schema import MapSpec
+
+
+class Provenance(NamedTuple):
+    source: Literal["osm", "sumo", "generated"]
+    origin: str
+    checksum: str
+
+
+def import_osm(path: Path, spec: MapSpec, provenance: Provenance, folder: Path, made_to_measure: bool) -> CityMap:
+    """Build a map in `folder`. A file `made_to_measure` covers the district even where it has no node."""
+    data = read_osm(path)
+    if made_to_measure:
+        data.name = provenance.origin
+    district = choose_district(data, spec)
+    if not made_to_measure and (spec.centre or spec.size_m):
+        check_coverage(data, district)
+    nodes = Nodes(data, district.frame)
+    tally = build_net(data, nodes, district, folder)
+    net = read_net(folder / NET_FILE, data.name)._replace(frame=district.frame, bounds_m=district.bounds_m)
+    found = _obstacles(osm_areas(data, nodes), net.bounds_m, spec, data.name)
+    report = _report(net, found, tally, spec, "and were cut free")
+    return _city(
+        provenance, folder / NET_FILE, net, found._replace(buildings=cut_free(net.lanes, found.buildings)), report
+    )
+
+
+def import_sumo(path: Path, spec: MapSpec, provenance: Provenance, folder: Path) -> CityMap:
+    """Build a map in `folder` from a .sumocfg file, whose polygons are taken as they are."""
+    inputs = inputs_of(path)
+    net = read_net(inputs["net-file"][0], str(path))
+    areas = (area for file in inputs.get("additional-files", []) for area in _polygons(file, net))
+    found = _obstacles(areas, net.bounds_m, spec, str(path))
+    copy_scenario(path, folder)
+    report = _report(net, found, Counter(), spec, "as drawn")
+    return _city(provenance, folder / CONFIG_FILE, net, found, report)
+
+
+def _polygons(path: Path, net: Net) -> Iterator[Area]:
+    with opened(path) as file:
+        root = ElementTree.parse(file).getroot()
+        for include in root.iter("include"):
+            yield from _polygons(path.parent / include.attrib["href"], net)
+        for polygon in root.iter("poly"):
+            # polyconvert writes a type such as "building", "building.house" or "forest".
+            key, _, value = polygon.get("type", "").lower().partition(".")
+            tags = {"landuse": "forest"} if key == "forest" else {key: value or "yes"}
+            tags |= {"height": polygon.get("height", ""), **parameters(polygon)}
+            if not (is_building(tags) or is_foliage(tags)):
+                continue
+            shape = points(polygon.attrib["shape"])
+            if polygon.get("geo", "").lower() in ("1", "true", "yes", "on", "x"):
+                if net.frame is None:
+                    raise InputError(f"{path}: its polygons are in degrees, but the net has no projection; use metres")
+                shape = net.frame.to_xy_m(shape)
+            yield ring_area(shape, tags)
+
+
+def _obstacles(areas: Iterator[Area], bounds_m: Box, spec: MapSpec, subject: str) -> Obstacles:
+    if not spec.buildings:
+        return Obstacles(Footprints(), Footprints(), Counter())
+    found = obstacles(areas, grown(bounds_m, MARGIN_M), spec.building_height_m)
+    if not len(found.buildings):
+        raise InputError(
+            f"{subject}: there is no building in the district, so every link would have line of sight. Give a map "
+            'with buildings (for SUMO, polygons of type "building"), or set map.buildings = false for open country'
+        )
+    return found
+
+
+def _report(net: Net, found: Obstacles, road_tally: Counter[str], spec: MapSpec, fate_of_lanes: str) -> str:
+    tally = found.tally + road_tally + Counter(scraps=net.scraps)
+    remarks = {
+        "buildings": "{} buildings",
+        "default height": f"{{}} given the default height of {spec.building_height_m:g} m",
+        "woods": "{} woods",
+        "repaired": "{} outlines repaired",
+        "broken": "{} dropped as broken",
+        "without walls": "{} dropped as roofs, raised or underground",
+        "gaps": "{} roads cut at missing nodes",
+        "scraps": "{} scraps of road unused",
+    }
+    parts = [f"{(net.edges.length_m * net.edges.lanes).sum() / 1000:.1f} km of lanes"]
+    parts += [remark.format(f"{tally[key]:,}") for key, remark in remarks.items() if tally[key]]
+    if not spec.buildings:
+        return f"{', '.join(parts)}; open country"
+    return (
+        f"{', '.join(parts)}; {share_inside(net.lanes, found.buildings):.1%} of lanes ran in buildings {fate_of_lanes}"
+    )
+
+
+def _city(provenance: Provenance, sumo_file: Path, net: Net, found: Obstacles, report: str) -> CityMap:
+    return CityMap(
+        source=provenance.source,
+        origin=provenance.origin,
+        checksum=provenance.checksum,
+        report=report,
+        sumo_file=sumo_file,
+        bounds_m=net.bounds_m,
+        buildings=found.buildings,
+        foliage=found.foliage,
+        roads=net.roads,
+        junctions_xy_m=net.junctions_xy_m,
+        frame=net.frame,
+        edges=net.edges,
+        tunnel_edges=net.tunnel_edges,
+    )

@@ -1,0 +1,131 @@
+"""Finding a scenario's map, and building it unless the cache has it."""
+
+import hashlib
+import logging
+import os
+import re
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+
+from scenarios.errors import InputError
+from scenarios.files import cache_dir
+from scenarios.maps.cache import cached_map, checksum, locked, write_map
+from scenarios.maps.city import CityMap
+from scenarios.maps.district import DEFAULT_SIZE_M, MARGIN_M, square_around
+from scenarios.maps.frame import grown
+from scenarios.maps.osm_file import CROP
+from scenarios.maps.sumo_config import is_sumo_config, scenario_checksum
+from scenarios.schema import MapSpec, Place
+
+log = logging.getLogger("cosim")
+
+OSM_ENDINGS = (".osm", ".osm.gz", ".osm.pbf", ".osm.bz2", ".osm.xml", ".pbf")
+MAX_COMPRESSED_MB = 200
+MAX_PLAIN_MB = 2000
+
+
+def load_map(spec: MapSpec) -> CityMap:
+    """Return the map: generated, or from the scenario's file, the COSIM_MAPS folder, the cache or Overpass."""
+    if spec.generated:
+        city = _generated(spec)
+    elif spec.file is not None:
+        city = _from_sumo(spec.file, spec) if is_sumo_config(spec.file) else _from_osm(spec.file, spec)
+    elif path := _in_maps_folder(spec.name):
+        city = _from_osm(path, spec)
+    else:
+        assert spec.centre is not None
+        city = _from_overpass(spec.centre, spec)
+    log.info("Map %s: %s", city.origin, city.report)
+    return city
+
+
+def _built(spec: MapSpec, identity: str, build: Callable[[Path], CityMap]) -> CityMap:
+    """Return the map cached for this data, these settings and this very importer, or else build it."""
+    settings = spec.model_dump_json(exclude={"file", "name"} | (set() if spec.generated else {"style"}))
+    digest = hashlib.sha256(f"{identity} {settings} {version('eclipse-sumo')}".encode())
+    for source in sorted(Path(__file__).parent.rglob("*.py")):
+        digest.update(source.read_bytes())
+    return cached_map(digest.hexdigest()[:24], lambda folder: write_map(build(folder)))
+
+
+def _check_file(path: Path) -> None:
+    if not path.is_file():
+        raise InputError(f"{path}: no such map file; correct map.file or --map, or use --map generated")
+    if not os.access(path, os.R_OK):
+        raise InputError(f"{path}: no permission to read it")
+    limit_mb = MAX_COMPRESSED_MB if path.suffix.lower() in (".pbf", ".gz", ".bz2") else MAX_PLAIN_MB
+    if path.stat().st_size > limit_mb * 1e6:
+        raise InputError(f"{path}: it is larger than the limit of {limit_mb} MB; {CROP}")
+
+
+def _from_osm(path: Path, spec: MapSpec, made_to_measure: bool = False) -> CityMap:
+    _check_file(path)
+    if path.name.lower().endswith((".net.xml", ".net.xml.gz")):
+        raise InputError(f"{path}: a SUMO net has no traffic or buildings; give the .sumocfg file that names it")
+    digest = checksum(path)
+
+    def build(folder: Path) -> CityMap:
+        from scenarios.maps.importer import Provenance, import_osm
+
+        return import_osm(path, spec, Provenance("osm", path.name, digest), folder, made_to_measure)
+
+    return _built(spec, f"{path.name} {digest}", build)
+
+
+def _from_sumo(path: Path, spec: MapSpec) -> CityMap:
+    _check_file(path)
+    if spec.centre or spec.size_m:
+        raise InputError(f"{path}: a SUMO scenario runs whole, and cannot be cropped; remove map.centre and map.size_m")
+    digest = scenario_checksum(path)
+
+    def build(folder: Path) -> CityMap:
+        from scenarios.maps.importer import Provenance, import_sumo
+
+        return import_sumo(path, spec, Provenance("sumo", path.name, digest), folder)
+
+    return _built(spec, f"{path.name} {digest}", build)
+
+
+def _generated(spec: MapSpec) -> CityMap:
+    def build(folder: Path) -> CityMap:
+        from scenarios.maps.generate import generate_osm
+        from scenarios.maps.importer import Provenance, import_osm
+
+        path, size_m = folder / "generated.osm", spec.size_m or DEFAULT_SIZE_M
+        generate_osm(path, spec.centre, size_m, spec.style)
+        provenance = Provenance("generated", "generated map", checksum(path))
+        city = import_osm(path, spec.model_copy(update={"size_m": size_m}), provenance, folder, made_to_measure=True)
+        path.unlink()
+        return city
+
+    return _built(spec, "generated", build)
+
+
+def _in_maps_folder(name: str | None) -> Path | None:
+    """Find the scenario's map in COSIM_MAPS, where `Porta Pia.OSM` is as good as `porta_pia.osm`."""
+    if not name or not os.environ.get("COSIM_MAPS"):
+        return None
+    folder = Path(os.environ["COSIM_MAPS"]).expanduser()
+    if not folder.is_dir():
+        raise InputError(f"COSIM_MAPS names {folder}, which is not a folder; correct it or unset it")
+    files = {_plain(path.name): path for path in sorted(folder.iterdir())}
+    return next((files[plain] for ending in OSM_ENDINGS if (plain := _plain(name + ending)) in files), None)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[ -]", "_", name.casefold())
+
+
+def _from_overpass(centre: Place, spec: MapSpec) -> CityMap:
+    district = square_around(centre, spec.size_m)
+    west, south, east, north = district.frame.to_degrees(grown(district.bounds_m, MARGIN_M))
+    path = cache_dir() / "downloads" / f"overpass_{south:.5f}_{west:.5f}_{north:.5f}_{east:.5f}.osm"
+    receipt = path.with_suffix(".sha256")
+    with locked(path):
+        if not (path.is_file() and receipt.is_file() and receipt.read_bytes() == checksum(path).encode()):
+            from scenarios.maps.overpass import download
+
+            download(path, south, west, north, east)
+            receipt.write_bytes(checksum(path).encode())
+    return _from_osm(path, spec, made_to_measure=True)

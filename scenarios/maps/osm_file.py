@@ -1,0 +1,150 @@
+"""Reading the roads, buildings and woods of an OSM file, in whatever order it lists its objects."""
+
+import bz2
+import gzip
+import zlib
+from array import array
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, NamedTuple, cast
+from xml.etree import ElementTree
+
+import numpy as np
+
+from radio.scene import Floats
+from scenarios.errors import InputError
+from scenarios.maps.frame import Box
+from scenarios.maps.tags import Tags
+
+MAX_NODES = 10_000_000
+CROP = "cut the district out of it first, for instance with `osmium extract`"
+
+
+class Way(NamedTuple):
+    nodes: list[int]
+    tags: Tags
+
+
+class Member(NamedTuple):
+    kind: str  # "n", "w" or "r"
+    ref: int
+    role: str
+
+
+class Relation(NamedTuple):
+    members: list[Member]
+    tags: Tags
+
+
+@dataclass
+class OsmData:
+    """The objects of one file. Nodes are kept in flat arrays, since they far outnumber the rest."""
+
+    name: str
+    node_ids: "array[int]" = field(default_factory=lambda: array("q"))
+    degrees: "array[float]" = field(default_factory=lambda: array("d"))  # longitude, latitude, longitude, …
+    signals: set[int] = field(default_factory=set)
+    ways: dict[int, Way] = field(default_factory=dict)
+    relations: dict[int, Relation] = field(default_factory=dict)
+    declared: list[Box] = field(default_factory=list)  # the areas that the file says it covers, in degrees
+
+    @property
+    def lon_lat(self) -> Floats:
+        return np.asarray(self.degrees).reshape(-1, 2)
+
+    def add_node(self, node_id: int, lon: float, lat: float, is_signal: bool = False) -> None:
+        if not (-180 <= lon <= 180 and -90 <= lat <= 90):
+            raise InputError(f"{self.name}: node {node_id} has lat {lat} and lon {lon}, which is no place on Earth")
+        if len(self.node_ids) == MAX_NODES:
+            raise InputError(f"{self.name}: it has over {MAX_NODES:,} nodes; {CROP}")
+        self.node_ids.append(node_id)
+        self.degrees.extend((lon, lat))
+        if is_signal:
+            self.signals.add(node_id)
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[IO[bytes]]:
+    """Open a plain or compressed map file. Any sign of damage inside the block becomes an InputError."""
+    try:
+        opener = {".gz": gzip.open, ".bz2": bz2.open}.get(path.suffix.lower(), open)
+        with opener(path, "rb") as file:  # type: ignore[operator]
+            yield cast(IO[bytes], file)
+    except InputError:
+        raise
+    except (OSError, EOFError, zlib.error, ElementTree.ParseError, RuntimeError, ValueError, LookupError) as error:
+        raise InputError(
+            f"{path}: cannot be read ({error}). It is cut off, damaged or not in the format that its name says; "
+            "download or export it again"
+        ) from error
+
+
+def top_level(file: IO[bytes]) -> Iterator[ElementTree.Element]:
+    """Yield each child of an XML file's root, and then forget it."""
+    events = ElementTree.iterparse(file, ("start", "end"))
+    _, root = next(events)
+    depth = 0
+    for event, element in events:
+        depth += 1 if event == "start" else -1
+        if depth == 0:
+            yield element
+            root.clear()
+
+
+def read_osm(path: Path) -> OsmData:
+    """Read an .osm, .osm.gz, .osm.bz2 or .osm.pbf file."""
+    data = OsmData(str(path))
+    with opened(path) as file:
+        if path.suffix.lower() == ".pbf":
+            _read_pbf(path, data)
+        else:
+            # osmium would keep the objects that JOSM marks as deleted, and pass over Overpass's remarks.
+            for element in top_level(file):
+                if element.get("action") != "delete" and element.get("visible") != "false":
+                    _add_element(element, data)
+    if not data.node_ids:
+        raise InputError(f"{path}: it holds no OSM nodes; export the district again, with its roads and buildings")
+    return data
+
+
+def _add_element(element: ElementTree.Element, data: OsmData) -> None:
+    given = element.attrib
+    tags = {tag.attrib["k"]: tag.get("v", "").strip() for tag in element.findall("tag")}
+    if element.tag == "node":
+        is_signal = tags.get("highway") == "traffic_signals"
+        data.add_node(int(given["id"]), float(given["lon"]), float(given["lat"]), is_signal)
+    elif element.tag == "way":
+        nodes = [node.attrib for node in element.findall("nd")]
+        data.ways[int(given["id"])] = Way([int(node["ref"]) for node in nodes], tags)
+        for node in nodes:
+            if "lat" in node:  # Overpass's `out geom`
+                data.add_node(int(node["ref"]), float(node["lon"]), float(node["lat"]))
+    elif element.tag == "relation":
+        members = [member.attrib for member in element.findall("member")]
+        data.relations[int(given["id"])] = Relation(
+            [Member(member["type"][0], int(member["ref"]), member.get("role", "")) for member in members], tags
+        )
+    elif element.tag == "bounds":
+        west, south, east, north = (float(given[key]) for key in ("minlon", "minlat", "maxlon", "maxlat"))
+        data.declared.append((west, south, east, north))
+    elif element.tag == "remark" and "error" in (element.text or ""):
+        raise InputError(f"{data.name}: Overpass broke off this export ({element.text}); download it again")
+
+
+def _read_pbf(path: Path, data: OsmData) -> None:
+    import osmium
+    from osmium import osm
+
+    objects = osmium.FileProcessor(osmium.io.File(str(path), "pbf"))
+    if (box := objects.header.box()).valid():
+        data.declared.append((box.bottom_left.lon, box.bottom_left.lat, box.top_right.lon, box.top_right.lat))
+    for item in objects:
+        if isinstance(item, osm.Node) and item.location.valid():
+            data.add_node(item.id, item.lon, item.lat, item.tags.get("highway") == "traffic_signals")
+        elif isinstance(item, osm.Way):
+            data.ways[item.id] = Way([node.ref for node in item.nodes], dict(item.tags))
+        elif isinstance(item, osm.Relation):
+            members = [Member(member.type, member.ref, member.role) for member in item.members]
+            data.relations[item.id] = Relation(members, dict(item.tags))

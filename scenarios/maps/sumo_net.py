@@ -1,0 +1,148 @@
+"""Reading a SUMO net: its frame, its roads and which of them lead where."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
+
+import numpy as np
+import shapely
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from radio.scene import Floats, Ints
+from scenarios.errors import InputError
+from scenarios.maps.city import Edges
+from scenarios.maps.footprints import Shapes
+from scenarios.maps.frame import Box, Frame, box_of
+from scenarios.maps.osm_file import opened, top_level
+from scenarios.maps.tags import is_tunnel
+
+TUNNEL_SUFFIX = "_tunnel"  # of an edge's type
+SCRAP_M = 500.0  # a patch of road shorter than this, with no way to the rest, is a scrap
+_ROAD_USERS = {"all", "passenger", "private", "taxi", "bus", "coach", "delivery", "truck"}
+
+
+class Net(NamedTuple):
+    frame: Frame | None
+    bounds_m: Box
+    edges: Edges
+    tunnel_edges: tuple[str, ...]
+    roads: Shapes  # a line for each surface edge
+    lanes: Shapes  # a line for each surface lane, those inside junctions included
+    junctions_xy_m: Floats
+    scraps: int  # the edges left out
+
+
+class _Edge(NamedTuple):
+    id: str
+    ends: tuple[str, str]  # junction ids; an edge inside a junction has that junction at both
+    priority: int
+    length_m: float
+    lanes: list[shapely.LineString]
+    in_tunnel: bool
+
+
+def points(shape: str) -> Floats:
+    """Read SUMO's `x,y[,z] x,y[,z] …` as (n, 2) numbers."""
+    return np.array([point.split(",")[:2] for point in shape.split()], float).reshape(-1, 2)
+
+
+def parameters(element: Element) -> dict[str, str]:
+    """Return an element's <param> children."""
+    return {param.attrib["key"]: param.get("value", "") for param in element.findall("param")}
+
+
+def _carries_vehicles(lane: Element) -> bool:
+    banned = set(lane.get("disallow", "").split())
+    return "all" not in banned and "passenger" not in banned and bool(_ROAD_USERS & {*lane.get("allow", "all").split()})
+
+
+def _edge(element: Element) -> _Edge | None:
+    lanes = [lane for lane in element.findall("lane") if _carries_vehicles(lane)]
+    if not lanes or element.get("function", "normal") not in ("normal", "internal"):
+        return None
+    edge_id = element.attrib["id"]
+    junction = edge_id[1:].rpartition("_")[0]
+    return _Edge(
+        edge_id,
+        (element.get("from", junction), element.get("to", junction)),
+        int(element.get("priority", 1)),
+        float(lanes[0].attrib["length"]),
+        [shapely.LineString(points(lane.attrib["shape"])) for lane in lanes],
+        element.get("type", "").endswith(TUNNEL_SUFFIX) or is_tunnel(parameters(element)),
+    )
+
+
+def _frame(location: Element) -> Frame | None:
+    projection = location.get("projParameter", "!")
+    east_m, north_m = points(location.get("netOffset", "0,0"))[0].tolist()
+    return Frame(projection, east_m, north_m) if projection.startswith("+") else None
+
+
+def _turns(edges: list[_Edge], connections: list[tuple[str, str]]) -> Ints:
+    row = {edge.id: k for k, edge in enumerate(edges)}
+    return np.array(sorted({(row[a], row[b]) for a, b in connections if a in row and b in row}), int).reshape(-1, 2)
+
+
+def _components(count: int, turns: Ints, strong: bool) -> Ints:
+    graph = coo_array((np.ones(len(turns)), (turns[:, 0], turns[:, 1])), shape=(count, count))
+    return connected_components(graph, connection="strong" if strong else "weak")[1].astype(np.int64)
+
+
+def _without_scraps(edges: list[_Edge], connections: list[tuple[str, str]]) -> list[_Edge]:
+    patch = _components(len(edges), _turns(edges, connections), strong=False)
+    patch_m = np.bincount(patch, [edge.length_m for edge in edges])
+    return [edge for edge, size_m in zip(edges, patch_m[patch], strict=True) if size_m >= min(SCRAP_M, patch_m.max())]
+
+
+def _table(edges: list[_Edge], connections: list[tuple[str, str]], junctions: dict[str, tuple[float, float]]) -> Edges:
+    turns = _turns(edges, connections)
+    return Edges(
+        np.array([edge.id for edge in edges]),
+        np.array([junctions[edge.ends[0]] for edge in edges]),
+        np.array([junctions[edge.ends[1]] for edge in edges]),
+        np.array([edge.length_m for edge in edges]),
+        np.array([len(edge.lanes) for edge in edges]),
+        np.array([edge.priority for edge in edges]),
+        _components(len(edges), turns, strong=True),
+        turns,
+    )
+
+
+def read_net(path: Path, subject: str) -> Net:
+    """Read a .net.xml or .net.xml.gz file. `subject` names the user's file in messages."""
+    frame, found, connections, junctions = None, [], [], {}
+    with opened(path) as file:
+        for element in top_level(file):
+            if element.tag == "location":
+                frame = _frame(element)
+            elif element.tag == "edge" and (edge := _edge(element)):
+                found.append(edge)
+            elif element.tag == "junction":
+                junctions[element.attrib["id"]] = (float(element.attrib["x"]), float(element.attrib["y"]))
+            elif element.tag == "connection":
+                connections.append((element.attrib["from"], element.attrib["to"]))
+    normal = [edge for edge in found if not edge.id.startswith(":")]
+    if not normal:
+        raise InputError(f"{subject}: its net has no road for cars; give a map that has")
+    edges = _without_scraps(normal, connections)
+    in_tunnel = defaultdict(set)  # for each junction, the answers of its edges
+    for edge in edges:
+        for junction in edge.ends:
+            in_tunnel[junction].add(edge.in_tunnel)
+    surface = [junction for junction, answers in in_tunnel.items() if False in answers]
+    internal = [edge for edge in found if edge.id.startswith(":") and edge.ends[0] in in_tunnel]
+    below = [edge.id for edge in normal if edge.in_tunnel]
+    below += [edge.id for edge in internal if in_tunnel[edge.ends[0]] == {True}]
+    hidden = set(below)
+    return Net(
+        frame,
+        box_of(shapely.get_coordinates([lane for edge in normal for lane in edge.lanes])),
+        _table(edges, connections, junctions),
+        tuple(below),
+        np.fromiter((edge.lanes[len(edge.lanes) // 2] for edge in edges if not edge.in_tunnel), object),
+        np.fromiter((lane for edge in edges + internal if edge.id not in hidden for lane in edge.lanes), object),
+        np.array([junctions[junction] for junction in surface]).reshape(-1, 2),
+        len(normal) - len(edges),
+    )
