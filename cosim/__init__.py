@@ -1,1 +1,84 @@
-"""The co-simulation platform."""
+"""Closed-loop co-simulation of NR-V2X relay selection. This is the whole public API; each name loads on first use."""
+
+import importlib
+import importlib.util
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from agents.checks import check_agent
+    from agents.problem import NO_HOP, Decision, Snapshot
+    from agents.scoring import score
+    from agents.snapshot_file import read_snapshots
+    from cosim.loop.run import run
+    from cosim.plugins import make_agent
+    from cosim.results.result import Result
+    from radio.channel import Paths, antennas
+    from radio.links import LOS, NLOSB, NLOSV
+    from radio.scene import Scene, Vehicles
+    from scenarios.errors import InputError
+    from scenarios.load import load_scenario
+    from scenarios.schema import Scenario
+
+_NAMES = {
+    "agents.checks": ("check_agent",),
+    "agents.problem": ("NO_HOP", "Decision", "Snapshot"),
+    "agents.scoring": ("score",),
+    "agents.snapshot_file": ("read_snapshots",),
+    "cosim.loop.run": ("run",),
+    "cosim.plugins": ("make_agent",),
+    "cosim.results.result": ("Result",),
+    "radio.channel": ("Paths", "antennas"),
+    "radio.links": ("LOS", "NLOSB", "NLOSV"),
+    "radio.scene": ("Scene", "Vehicles"),
+    "scenarios.errors": ("InputError",),
+    "scenarios.load": ("load_scenario",),
+    "scenarios.schema": ("Scenario",),
+}
+__all__ = [
+    "LOS",
+    "NLOSB",
+    "NLOSV",
+    "NO_HOP",
+    "Decision",
+    "InputError",
+    "Paths",
+    "Result",
+    "Scenario",
+    "Scene",
+    "Snapshot",
+    "Vehicles",
+    "antennas",
+    "check_agent",
+    "load_scenario",
+    "make_agent",
+    "read_snapshots",
+    "run",
+    "score",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _NAMES.items():
+        if name in names:
+            globals()[name] = getattr(importlib.import_module(module), name)
+            return globals()[name]
+    raise AttributeError(f"module 'cosim' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+def _check_not_hidden() -> None:
+    """Our other packages have common names, so a file of the user's may be found first."""
+    for package in ("agents", "models", "radio", "scenarios"):
+        spec = importlib.util.find_spec(package)
+        if spec and spec.origin and Path(spec.origin).resolve().parents[1] != Path(__file__).resolve().parents[1]:
+            raise ImportError(
+                f"{spec.origin} hides v2x-cosim's own package {package!r}. Rename it, or move it away from your "
+                f"script; as a plug-in file it works under any name (cosim run demo --agents {package}.py:MyAgent)."
+            )
+
+
+_check_not_hidden()

@@ -117,6 +117,7 @@ class RsuSite(Table):
 
 class RsuSpec(Table):
     count: Count | None = Field(None, ge=0, le=1000)
+    site_seed: Count | None = Field(None, ge=0)  # draws the `count` junctions at random, instead of for coverage
     sites: tuple[RsuSite, ...] | None = Field(None, max_length=1000)
     height_m: Number = Field(5, gt=0, le=1000)
     max_capacity_mbps: Rate = 1000
@@ -150,12 +151,66 @@ class RadioSpec(Table):
     vehicle_blockage: bool = True
     fading: bool = True
     fading_time_s: Number = Field(1, ge=0.001, le=86_400)
+    medium: Annotated[Literal["ideal", "shared"], AnyCase] = "ideal"
+    subchannels: Count = Field(10, ge=1, le=1000)  # of a shared medium
+
+    @model_validator(mode="after")
+    def _uplinks_interfere(self) -> Self:
+        if self.medium == "shared" and self.v2i_power == "rsu":
+            raise ValueError('on a shared medium the vehicles send; set v2i_power = "vehicle" or medium = "ideal"')
+        return self
 
 
 class DecisionSpec(Table):
     deadline_ms: Annotated[Milliseconds, Field(gt=0)] = 30
     latency: Latency = "measured"
     late: Annotated[Literal["apply", "drop"], AnyCase] = "apply"
+    latency_factor: Number = Field(1, gt=0, le=1e6)  # on measured latencies, to stand for other hardware
+    report_delay_ms: Milliseconds = 0  # from a step until agents can see its snapshot
+    route_delay_ms: Milliseconds = 0  # from an agent's answer until the routes are in force
+    switch_ms: Milliseconds = 0  # a CAV sends nothing for this long after it changes its next hop
+    max_hops: Count | None = Field(None, ge=1, le=1000)
+
+    @model_validator(mode="after")
+    def _can_land(self) -> Self:
+        if self.late == "drop" and self.report_delay_ms + self.route_delay_ms > self.deadline_ms:
+            raise ValueError(
+                'report_delay_ms and route_delay_ms exceed deadline_ms, so late = "drop" would drop every decision; '
+                "shorten them or lengthen the deadline"
+            )
+        return self
+
+
+class DeliverySpec(Table):
+    budget_ms: Annotated[Milliseconds, Field(gt=0)] = 10
+    hop_ms: Milliseconds = 2
+    packet_bytes: Count = Field(1600, ge=1, le=10**9)
+
+    @model_validator(mode="after")
+    def _can_be_met(self) -> Self:
+        if self.hop_ms >= self.budget_ms:
+            raise ValueError("hop_ms leaves nothing of budget_ms, even for one hop; lower it or raise the budget")
+        return self
+
+
+class FeedbackSpec(Table):
+    grace_s: Number = Field(2, ge=0, le=86_400)
+    fallback_speed_kmh: Number = Field(10, ge=0, le=300)
+
+
+class RsuEvent(Table):
+    """An RSU fails, returns or takes on another load."""
+
+    time_s: Number = Field(ge=0)
+    rsu: str
+    action: Annotated[Literal["fail", "return"], AnyCase] | None = None
+    load: Share | None = None
+
+    @model_validator(mode="after")
+    def _does_one_thing(self) -> Self:
+        if (self.action is None) == (self.load is None):
+            raise ValueError('give either action = "fail" or "return", or a load')
+        return self
 
 
 class AgentSpec(Table):
@@ -180,5 +235,70 @@ class Scenario(Table):
     rsus: RsuSpec = RsuSpec()
     radio: RadioSpec = RadioSpec()
     decision: DecisionSpec = DecisionSpec()
+    delivery: DeliverySpec | None = None
+    feedback: FeedbackSpec | None = None
+    events: tuple[RsuEvent, ...] = Field((), max_length=10_000)
     agent: dict[str, AgentSpec] = {}
     channel: dict[str, dict[str, Any]] = {}
+
+    @property
+    def step_us(self) -> int:
+        return round(self.step_s * 1e6)
+
+    @property
+    def n_steps(self) -> int:
+        """The number of steps, from time 0, that begin before the duration is over."""
+        return max(1, -(-round(self.duration_s * 1e6) // self.step_us))
+
+    @property
+    def recording(self) -> Path | None:
+        """The snapshot file that stands in for the map, the traffic and the channel, if there is one."""
+        return self.map.file if self.map.file and is_snapshot_file(self.map.file) else None
+
+    @property
+    def timeline(self) -> list[RsuEvent]:
+        """The events that fall within the run, in order."""
+        within = [event for event in self.events if round(event.time_s * 1e6) < self.n_steps * self.step_us]
+        return sorted(within, key=lambda event: event.time_s)
+
+    def latency_of(self, agent: str) -> float | None:
+        """Return an agent's fixed latency in milliseconds, or None if it is measured."""
+        own = self.agent.get(agent, AgentSpec()).latency
+        latency = self.decision.latency if own is None else own
+        return None if latency == "measured" else latency
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if len(set(self.agents)) < len(self.agents):
+            raise ValueError("agents: a name is listed twice; for a second copy, add an [agent.NAME] table with `use`")
+        if self.decision.latency_factor != 1 and None not in map(self.latency_of, self.agents):
+            raise ValueError("decision.latency_factor scales measured latencies, but all are fixed; remove one of them")
+        if self.recording and self.feedback:
+            raise ValueError("feedback: saved snapshots hold no traffic to steer; run the scenario itself")
+        if self.recording and self.radio.medium == "shared":
+            raise ValueError("radio.medium: saved snapshots hold no interference; run the scenario itself")
+        if not self.recording:
+            self.check_events(self.rsus.ids)
+        return self
+
+    def check_events(self, rsu_ids: tuple[str, ...]) -> None:
+        """Refuse events that name an unknown RSU or contradict each other."""
+        down: set[str] = set()
+        seen: set[tuple[float, str, bool]] = set()
+        for event in sorted(self.events, key=lambda event: event.time_s):
+            where = f"events: at {event.time_s:g} s, {event.rsu!r}"
+            if event.rsu not in rsu_ids:
+                raise ValueError(f"{where} is not an RSU; use one of: {', '.join(rsu_ids)}")
+            if (change := (event.time_s, event.rsu, event.action is None)) in seen:
+                raise ValueError(f"{where} is changed twice at once; remove one event")
+            seen.add(change)
+            if event.action == "fail" and event.rsu in down:
+                raise ValueError(f"{where} fails, but is already down; remove the event or let it return first")
+            if event.action == "return" and event.rsu not in down:
+                raise ValueError(f"{where} returns, but has not failed; remove the event or let it fail first")
+            if event.action:
+                down ^= {event.rsu}
+
+
+def is_snapshot_file(path: Path) -> bool:
+    return path.name.lower().endswith((".jsonl", ".jsonl.gz"))

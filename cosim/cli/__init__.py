@@ -1,0 +1,30 @@
+"""The `cosim` command. Each subcommand imports what it needs only when it runs, so that --help is instant."""
+
+import logging
+import signal
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from cosim.cli import catalogue, run, solve
+from cosim.cli.terminal import StderrHandler, guarded
+
+app = typer.Typer(
+    help="Compare NR-V2X relay-selection agents in closed loop, on SUMO traffic and a geometric radio channel.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (run.run, solve.solve):
+    app.command()(guarded(command))
+app.command("list")(guarded(catalogue.show))
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    log = logging.getLogger("cosim")
+    log.handlers, log.propagate = [StderrHandler()], False
+    log.setLevel(logging.INFO)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a batch system's stop is handled like Ctrl-C
+    app(sys.argv[1:] if arguments is None else list(arguments), prog_name="cosim")

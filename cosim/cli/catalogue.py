@@ -1,0 +1,32 @@
+"""`cosim list`."""
+
+import inspect
+
+from scenarios.errors import InputError
+
+
+def show() -> None:
+    """List the shipped scenarios and studies, and the agents and channels with their options."""
+    from cosim.plugins import AGENT, CHANNEL
+    from scenarios.load import SHIPPED, shipped_scenarios
+
+    for heading, files in (
+        ("Scenarios", shipped_scenarios().values()),
+        ("Studies", sorted(SHIPPED.glob("studies/*.toml"))),
+    ):
+        print(heading)
+        for path in files:
+            print(f"  {path.stem:<16}{path.read_text(encoding='utf-8').partition(chr(10))[0].removeprefix('# ')}")
+    for heading, kind in (("Agents", AGENT), ("Channels", CHANNEL)):
+        print(heading)
+        for name in kind.known():
+            try:
+                print(f"  {name:<16}{_describe(kind.find(name))}")
+            except InputError as error:
+                print(f"  {name:<16}{error}")
+
+
+def _describe(plugin: type) -> str:
+    parameters = inspect.signature(plugin).parameters.values()
+    options = ", ".join(p.name + f" = {p.default}" * (p.default not in (None, p.empty)) for p in parameters)
+    return (inspect.getdoc(plugin) or "").partition("\n")[0] + f"\n{'':18}options: {options}" * bool(options)

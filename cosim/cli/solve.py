@@ -1,0 +1,97 @@
+"""`cosim solve`."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from cosim.cli.terminal import Settings
+from scenarios.errors import InputError
+
+if TYPE_CHECKING:
+    from agents.problem import Agent, Snapshot
+
+
+def solve(
+    snapshots: Annotated[Path, Argument(help="A JSON Lines file of snapshots, plain or gzipped.")],
+    agent: Annotated[str, Option(metavar="NAME", help="A shipped name, FILE.py:Class or module:Class.")] = "anytime",
+    settings: Settings = None,
+) -> None:
+    """Let one agent decide on each snapshot of a file, and print a JSON line for each.
+
+    --set takes the agent's options (agent.anytime.budget_ms=50, or just budget_ms=50), seed and decision.max_hops.
+    """
+    from dataclasses import replace
+
+    from cosim.loop.players import AgentError, reset, timed_decision
+
+    results = sys.stdout
+    with redirect_stdout(sys.stderr):  # an agent's prints are not results
+        solver, seed, max_hops = _configured(agent, settings or [])
+        try:
+            reset(solver, seed)
+            for number, (name, snapshot) in enumerate(_read(snapshots)):
+                if max_hops:
+                    snapshot = replace(snapshot, max_hops=max_hops)
+                if number == 0:  # an untimed decision warms the agent up, as in the loop
+                    timed_decision(solver, snapshot)
+                    reset(solver, seed)
+                print(json.dumps({"name": name} | _solved(solver, snapshot)), file=results, flush=True)
+        except AgentError as error:
+            print(f"Agent {agent} failed:\n{error}", file=sys.stderr)
+            raise typer.Exit(1) from None
+
+
+def _configured(name: str, settings: list[str]) -> tuple["Agent", int, int | None]:
+    """Return the agent, the seed and the hop limit."""
+    from cosim.plugins import make_agents
+    from scenarios.load import parse_setting, scenario_from
+
+    overrides: dict[str, Any] = {"agents": [name]}
+    for key, value in map(parse_setting, settings):
+        if key.lower() in ("seed", "decision.max_hops") or key.lower().startswith("agent."):
+            overrides[key] = value
+        elif "." in key:
+            raise InputError(
+                f"--set {key}: no effect on saved snapshots; set the agent's options, seed or decision.max_hops"
+            )
+        else:
+            overrides[f"agent.{json.dumps(name)}.{key}"] = value
+    scenario = scenario_from({"map": {"generated": True}}, overrides, "--set")
+    (solver,) = make_agents(scenario).values()
+    return solver, scenario.seed, scenario.decision.max_hops
+
+
+def _read(path: Path) -> Iterator[tuple[str, "Snapshot"]]:
+    from agents.snapshot_file import read_snapshots
+
+    snapshot = None
+    try:
+        for name, snapshot in read_snapshots(path):
+            yield name, snapshot
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    if snapshot is None:
+        raise InputError(f"{path} holds no snapshot")
+
+
+def _solved(agent: "Agent", snapshot: "Snapshot") -> dict[str, Any]:
+    from agents.problem import NO_HOP
+    from agents.scoring import score
+    from cosim.loop.players import timed_decision
+
+    routes, bound, wall_us = timed_decision(agent, snapshot)
+    routes = snapshot.routes if routes is None else routes
+    result, ids = score(snapshot, routes), snapshot.node_ids
+    return {
+        "routes": {ids[cav]: ids[hop] for cav, hop in enumerate(routes.tolist()) if hop != NO_HOP},
+        "served": int(result.served.sum()),
+        "reached": int(result.reached.sum()),
+        "bound": None if bound is None else int(bound),
+        "latency_ms": round(wall_us / 1e3, 4),
+    }

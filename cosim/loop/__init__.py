@@ -1,0 +1,1 @@
+"""The closed loop: the clock, the steps, the agents' turns and the referee."""

@@ -1,0 +1,67 @@
+"""The network steers the traffic: a CAV that stays unserved slows down until it is served again."""
+
+from itertools import compress
+
+import numpy as np
+
+from cosim.loop.clock import s_to_us
+from cosim.loop.ledger import ratio
+from cosim.loop.simulation import Simulation
+from cosim.traffic.session import Traffic
+from scenarios.schema import FeedbackSpec
+
+_SERVED, _UNSERVED, _FALLBACK = (0, 114, 178), (230, 159, 0), (213, 0, 0)
+
+
+class Feedback:
+    """Observes a simulation of one agent, and limits speeds in its SUMO run."""
+
+    def __init__(self, spec: FeedbackSpec, traffic: Traffic) -> None:
+        self.slowed: set[str] = set()  # parked or teleporting CAVs stay in here until they are back
+        self._spec, self._traffic = spec, traffic
+        self._cav_s = self._cav_m = self._lost_s = self._fallback_s = self._vehicle_s = self._vehicle_m = 0.0
+
+    def __call__(self, simulation: Simulation) -> None:
+        if simulation.index < 0:
+            return
+        cavs = simulation.snapshot.cav_ids
+        self._measure(simulation)
+        (seat,) = simulation.seats
+        overdue = set(compress(cavs, (seat.outages.unserved_us > s_to_us(self._spec.grace_s)).tolist()))
+        for cav in sorted(overdue - self.slowed):
+            self._traffic.limit_speed(cav, self._spec.fallback_speed_kmh / 3.6)
+        resuming = self.slowed.intersection(cavs) - overdue
+        for cav in sorted(resuming):
+            self._traffic.limit_speed(cav, None)
+        self.slowed = (self.slowed | overdue) - resuming
+
+    def _measure(self, simulation: Simulation) -> None:
+        vehicles, cavs, step_s = simulation.step.vehicles, simulation.snapshot.cav_ids, simulation.scenario.step_s
+        assert vehicles is not None
+        speed_mps = vehicles.speed_mps[vehicles.is_cav]
+        allowed_mps = np.maximum(self._traffic.allowed_speed_mps(cavs), 1e-9)
+        self._cav_s += len(cavs) * step_s
+        self._cav_m += float(speed_mps.sum()) * step_s
+        self._lost_s += float(np.maximum(0, 1 - speed_mps / allowed_mps).sum()) * step_s
+        self._fallback_s += len(self.slowed.intersection(cavs)) * step_s
+        self._vehicle_s += len(vehicles) * step_s
+        self._vehicle_m += float(vehicles.speed_mps.sum()) * step_s
+
+    def figures(self) -> dict[str, object]:
+        return {
+            "mean_speed_kmh": ratio(3.6 * self._vehicle_m, self._vehicle_s),
+            "mean_cav_speed_kmh": ratio(3.6 * self._cav_m, self._cav_s),
+            "time_lost_s": self._lost_s,
+            "time_lost_share": ratio(self._lost_s, self._cav_s),
+            "fallback_s": self._fallback_s,
+            "fallback_share": ratio(self._fallback_s, self._cav_s),
+        }
+
+
+def paint(traffic: Traffic, feedback: Feedback | None, simulation: Simulation) -> None:
+    """Colour the CAVs in sumo-gui by their state under the first agent: served, unserved or in fallback."""
+    for seat in simulation.active_seats[:1]:
+        assert seat.referee.spell is not None
+        for cav, served in zip(simulation.snapshot.cav_ids, seat.referee.spell.score.served, strict=True):
+            slowed = feedback is not None and cav in feedback.slowed
+            traffic.paint(cav, _FALLBACK if slowed else _SERVED if served else _UNSERVED)

@@ -1,0 +1,88 @@
+"""Asking an agent for a decision, and timing it."""
+
+import gc
+import traceback
+from collections.abc import Generator
+from dataclasses import dataclass
+from time import perf_counter_ns
+from typing import Any, Protocol
+
+import simpy
+
+from agents.checks import checked_routes
+from agents.problem import Agent, Ints, Snapshot
+from cosim.loop.clock import Stopwatch, ms_to_us
+from scenarios.schema import Scenario
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    routes: Ints | None
+    latency_us: int
+
+
+class Player(Protocol):
+    """Whoever decides in the loop. Answering takes no simulated time, but may wait for something outside."""
+
+    def answer(self, snapshot: Snapshot) -> Generator[simpy.Event, Any, Answer]: ...
+
+
+class AgentError(Exception):
+    """An agent raised, or returned something that is not a decision. The message is the traceback."""
+
+
+def timed_decision(agent: Agent, snapshot: Snapshot) -> tuple[Ints | None, int | None, float]:
+    """Return an agent's routes, its bound and the wall time of its `decide` call in microseconds.
+
+    The garbage collector rests meanwhile, as under `timeit`: an agent does not pay for the garbage of others.
+    """
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        start_ns = perf_counter_ns()
+        decision = agent.decide(snapshot)
+        wall_us = (perf_counter_ns() - start_ns) / 1e3
+        if decision is None:
+            return None, None, wall_us
+        return checked_routes(snapshot, decision), decision.bound, wall_us
+    except (Exception, SystemExit) as error:
+        raise _blame(error) from None
+    finally:
+        if collecting:
+            gc.enable()
+
+
+def reset(agent: Agent, seed: int) -> None:
+    try:
+        if hasattr(agent, "reset"):
+            agent.reset(seed)
+    except (Exception, SystemExit) as error:
+        raise _blame(error) from None
+
+
+def _blame(error: BaseException) -> BaseException:
+    if isinstance(error.__cause__, KeyboardInterrupt):  # compiled code wraps a Ctrl-C in a SystemError
+        return error.__cause__
+    below_us = error.__traceback__ and error.__traceback__.tb_next
+    return AgentError("".join(traceback.format_exception(type(error), error, below_us)))
+
+
+class TimedAgent:
+    """An agent as a player, with the latency that its scenario gives it."""
+
+    def __init__(self, name: str, agent: Agent, scenario: Scenario, watch: Stopwatch) -> None:
+        self._agent = agent
+        self._fixed_ms = scenario.latency_of(name)
+        self._factor = scenario.decision.latency_factor
+        self._seed: int | None = scenario.seed
+        self._watch = watch
+
+    def answer(self, snapshot: Snapshot) -> Generator[simpy.Event, Any, Answer]:
+        yield from ()
+        if self._seed is not None:
+            reset(self._agent, self._seed)
+            self._seed = None
+        routes, _, wall_us = timed_decision(self._agent, snapshot)
+        self._watch.wall_s["agents"] += wall_us / 1e6
+        measured_us = max(1, round(wall_us * self._factor))
+        return Answer(routes, measured_us if self._fixed_ms is None else ms_to_us(self._fixed_ms))

@@ -1,0 +1,165 @@
+"""Finding and constructing agents and channels: shipped ones, users' files and modules, and entry points."""
+
+import hashlib
+import importlib
+import importlib.machinery
+import importlib.util
+import inspect
+import sys
+import traceback
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from pathlib import Path
+from types import ModuleType
+from typing import Any, cast
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from agents.catalogue import AGENTS
+from agents.problem import Agent
+from radio.catalogue import CHANNELS
+from radio.channel import Channel
+from scenarios.errors import InputError
+from scenarios.names import plain
+from scenarios.problems import explain, suggest
+from scenarios.schema import AgentSpec, Scenario
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A kind of plug-in: the name of its tables, the method that it must have, and the shipped ones."""
+
+    table: str
+    method: str
+    shipped: Mapping[str, str]
+
+    def known(self) -> dict[str, str]:
+        """Return the `module:Class` of each name, from installed packages' entry points too."""
+        return {plain(point.name): point.value for point in entry_points(group=f"cosim.{self.table}s")} | dict(
+            self.shipped
+        )
+
+    def find(self, name: str) -> type:
+        """Return the class behind a name, `module:Class` or `file.py:Class`."""
+        target = name if ":" in name else self.shipped.get(plain(name)) or self.known().get(plain(name))
+        if target is None:
+            raise InputError(
+                f"unknown {self.table} {name!r}; {suggest(name, self.known())} "
+                f"(your own is named as my_{self.table}.py:MyClass)"
+            )
+        where, _, class_name = target.rpartition(":")
+        try:
+            module = _import_file(Path(where)) if where.lower().endswith(".py") else _import_module(where)
+        except Exception as error:
+            raise InputError(f"{self.table} {name!r} cannot be loaded: {_located(error)}") from None
+        classes = [key for key, value in vars(module).items() if inspect.isclass(value) and hasattr(value, self.method)]
+        if class_name not in classes:
+            fix = suggest(class_name, classes) if classes else "name a file as FILE.py:Class"
+            raise InputError(f"{where} has no class {class_name} with a method {self.method}; {fix}")
+        return cast(type, getattr(module, class_name))
+
+    def make(self, name: str, use: str | None, options: Mapping[str, Any]) -> object:
+        """Construct a plug-in from the options in its table."""
+        plugin = self.find(use or name)
+        key = f"{self.table}.{name}"
+        arguments = _checked_options(plugin, options, key)
+        try:
+            return plugin(**arguments)
+        except ValueError as error:
+            raise InputError(f"{key}: {error}") from None
+        except Exception as error:
+            raise InputError(f"{key} cannot be constructed: {_located(error)}") from None
+
+
+AGENT = Kind("agent", "decide", AGENTS)
+CHANNEL = Kind("channel", "propagate", CHANNELS)
+
+
+def make_agent(name: str, spec: AgentSpec | None = None) -> Agent:
+    spec = spec or AgentSpec()
+    return cast(Agent, AGENT.make(name, spec.use, spec.model_extra or {}))
+
+
+def make_agents(scenario: Scenario, objects: Mapping[str, Agent] | None = None) -> dict[str, Agent]:
+    """Return the scenario's agents, followed by any further ones among `objects`."""
+    objects = objects or {}
+    for name, agent in objects.items():
+        if inspect.isclass(agent) or not hasattr(agent, "decide"):
+            raise InputError(f"agent {name!r} should be an object with a method decide, such as MyAgent()")
+    for name, spec in scenario.agent.items():
+        if name not in scenario.agents and name not in objects:
+            _check_idle_table(AGENT, name, spec.use)
+    made = {name: make_agent(name, scenario.agent.get(name)) for name in scenario.agents if name not in objects}
+    return {name: (made | dict(objects))[name] for name in (*scenario.agents, *objects)}
+
+
+def make_channel(scenario: Scenario) -> Channel:
+    for name, table in scenario.channel.items():
+        _check_idle_table(CHANNEL, name, table.get("use"))
+    options = dict(scenario.channel.get(scenario.radio.channel, {}))
+    use = options.pop("use", None)
+    return cast(Channel, CHANNEL.make(scenario.radio.channel, use and str(use), options))
+
+
+def _check_idle_table(kind: Kind, name: str, use: str | None) -> None:
+    """A table that this run does not use is fine, unless its name is misspelt."""
+    if not use and ":" not in name and plain(name) not in kind.shipped and plain(name) not in kind.known():
+        raise InputError(f"[{kind.table}.{name}] names no {kind.table} and has no `use`; {suggest(name, kind.known())}")
+
+
+def _checked_options(plugin: type, options: Mapping[str, Any], key: str) -> dict[str, Any]:
+    if not options:
+        return {}
+    parameters = inspect.signature(plugin, eval_str=True).parameters
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    checked = {}
+    for given, value in options.items():
+        name = given if given in parameters or takes_any else given.lower()
+        if name not in parameters and not takes_any:
+            raise InputError(f"{key}.{given}: unknown option; {suggest(given, parameters)}")
+        annotation = parameters[name].annotation if name in parameters else inspect.Parameter.empty
+        adapter: TypeAdapter[Any] = TypeAdapter(
+            Any if annotation is inspect.Parameter.empty else annotation,
+            config=ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False),
+        )
+        try:
+            checked[name] = adapter.validate_python(value)
+        except ValidationError as error:
+            raise InputError(explain(error, key=f"{key}.{given}")) from None
+    return checked
+
+
+def _import_file(path: Path) -> ModuleType:
+    """Import a file under a name of its own, so that a user's agents.py does not displace our package."""
+    path = path.absolute()
+    name = "cosim_plugin_" + hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:16]
+    if name not in sys.modules:
+        _look_last_in(path.parent)
+        spec = importlib.util.spec_from_loader(name, importlib.machinery.SourceFileLoader(name, str(path)))
+        assert spec is not None and spec.loader is not None
+        sys.modules[name] = module = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(module)
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+def _import_module(name: str) -> ModuleType:
+    if name.partition(".")[0] not in ("agents", "radio"):
+        _look_last_in(Path.cwd())
+    return importlib.import_module(name)
+
+
+def _look_last_in(folder: Path) -> None:
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+
+
+def _located(error: Exception) -> str:
+    """Describe an error in a user's code in one line, with the place where it was raised."""
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    in_users_code = frame.filename != __file__ and not isinstance(error, SyntaxError | OSError | ModuleNotFoundError)
+    return f"{type(error).__name__}: {error}" + f" ({frame.filename}, line {frame.lineno})" * in_users_code

@@ -1,0 +1,1 @@
+"""What a run leaves: its figures, its files and its plots."""

@@ -1,0 +1,87 @@
+"""The files that are written on request while a run goes on: its snapshots and its links."""
+
+import csv
+import gzip
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import repeat
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+
+from cosim.loop.simulation import Simulation
+from cosim.results.text import spreadsheet_text
+from radio.links import CLASS_NAMES
+from scenarios.errors import InputError
+from scenarios.files import atomic
+from scenarios.problems import suggest
+from scenarios.recording import recorded_line, run_header
+from scenarios.schema import Scenario
+
+FILES = {"snapshots": "snapshots.jsonl.gz", "links": "links.csv.gz"}
+_LINK_COLUMNS = ("time_s", "from", "to", "distance_m", "class", "loss_db", "snr_db", "capacity_mbps")
+
+
+def check_exports(save: Collection[str], scenario: Scenario, n_agents: int, out: Path | None) -> None:
+    for kind in set(save) - set(FILES):
+        raise InputError(f"--save: {kind!r} cannot be saved; {suggest(kind, FILES)}")
+    if save and out is None:
+        raise InputError("save needs a folder to write to; give `out`")
+    if save and scenario.feedback and n_agents > 1:
+        raise InputError("--save: with [feedback] each agent has its own traffic; run one agent at a time")
+    if "links" in save and scenario.recording:
+        raise InputError("--save links: saved snapshots hold no path losses; run the scenario itself")
+
+
+@contextmanager
+def exporters(
+    save: Collection[str], folder: Path, map_facts: dict[str, Any]
+) -> Iterator[list[Callable[[Simulation], None]]]:
+    """Yield an observer for each kind of file. The files get their names when the block ends."""
+    with ExitStack() as stack:
+        observers: list[Callable[[Simulation], None]] = []
+        for kind in set(save):
+            partial = stack.enter_context(atomic(folder / FILES[kind]))
+            file = stack.enter_context(gzip.open(partial, "wt", compresslevel=1, encoding="utf-8", newline=""))
+            observers.append(_SnapshotWriter(file, map_facts) if kind == "snapshots" else _LinkWriter(file))
+        yield observers
+
+
+class _SnapshotWriter:
+    def __init__(self, file: TextIO, map_facts: dict[str, Any]) -> None:
+        self._file, self._map_facts = file, map_facts
+        self._header: dict[str, Any] | None = None
+
+    def __call__(self, simulation: Simulation) -> None:
+        step = simulation.step
+        if simulation.index < 0:
+            self._header = run_header(simulation.scenario, self._map_facts, step.snapshot)
+        else:
+            self._file.write(recorded_line(simulation.snapshot, step.snapshot, step.n_vehicles, self._header) + "\n")
+            self._header = None
+
+
+class _LinkWriter:
+    def __init__(self, file: TextIO) -> None:
+        self._rows = csv.writer(file, lineterminator="\n")
+        self._rows.writerow(_LINK_COLUMNS)
+
+    def __call__(self, simulation: Simulation) -> None:
+        if simulation.index < 0:
+            return
+        snapshot, heard = simulation.snapshot, simulation.step.heard
+        assert heard is not None
+        ids = np.array([spreadsheet_text(node) for node in snapshot.node_ids], object)
+        links = np.searchsorted(
+            heard.source * len(ids) + heard.target, snapshot.link_from * len(ids) + snapshot.link_to
+        )
+        distance_m, *rest = (
+            figures[links].round(3).tolist()
+            for figures in (heard.distance_m, heard.loss_db, heard.snr_db, heard.capacity_mbps)
+        )
+        classes = np.array(CLASS_NAMES, object)[snapshot.link_class]
+        time_s = repeat(f"{snapshot.time_s:.10g}")
+        self._rows.writerows(
+            zip(time_s, ids[snapshot.link_from], ids[snapshot.link_to], distance_m, classes, *rest, strict=False)
+        )

@@ -1,0 +1,88 @@
+"""The district with one step's routes."""
+
+import numpy as np
+import shapely
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PathCollection
+from matplotlib.figure import Figure
+from matplotlib.path import Path
+
+from cosim.results.frames import Frame
+from cosim.results.style import INK, figure, literal
+from cosim.results.table import Summary, caption
+from radio.scene import Footprints
+from scenarios.maps.city import CityMap
+
+SERVED, UNSERVED, RELAYED = "#0072B2", "#D55E00", "#009E73"
+
+
+def plot_map(summary: Summary, city: CityMap | None, agent: str, frame: Frame) -> Figure:
+    with figure(7.0, 6.2) as plot:
+        axes = plot.subplots()
+        if city:
+            _draw_city(axes, city)
+        _draw_routes(axes, frame)
+        _draw_nodes(axes, frame)
+        state = f"{agent} at {frame.time_s:g} s: {frame.served.sum()} of {len(frame.served)} CAVs served"
+        axes.set_title(literal(f"{caption(summary)}\n{state}"))
+        axes.set(aspect="equal", xlabel="East (m)", ylabel="North (m)")
+        axes.ticklabel_format(style="plain", useOffset=False)
+        axes.grid(False)
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+        if summary["map"]["source"] == "osm":
+            box = {"facecolor": "white", "edgecolor": "none", "pad": 1.5}
+            credit = "© OpenStreetMap contributors"
+            axes.text(0.995, 0.008, credit, transform=axes.transAxes, ha="right", fontsize=6.5, bbox=box, zorder=9)
+    return plot
+
+
+def _draw_city(axes: Axes, city: CityMap) -> None:
+    _fill(axes, city.foliage, "#e3eedd", "none")
+    roads = [shapely.get_coordinates(road) for road in city.roads]
+    axes.add_collection(LineCollection(roads, colors="#c4c4c4", linewidths=0.5, zorder=1))
+    _fill(axes, city.buildings, "#e4e0d9", "#cbc5ba")
+    west, south, east, north = city.bounds_m
+    margin_m = 0.02 * (east - west)
+    axes.set(xlim=(west - margin_m, east + margin_m), ylim=(south - margin_m, north + margin_m))
+
+
+def _fill(axes: Axes, footprints: Footprints, face: str, edge: str) -> None:
+    """Draw outlines with their courtyards open."""
+    paths = [
+        Path.make_compound_path(
+            *(Path(shapely.get_coordinates(ring), closed=True) for ring in shapely.get_rings(shape))
+        )
+        for shape in shapely.orient_polygons(footprints.outlines)
+    ]
+    shapes = PathCollection(paths, facecolors=face, edgecolors=edge, linewidths=0.25, transform=axes.transData)
+    axes.add_collection(shapes, autolim=False)
+
+
+def _draw_routes(axes: Axes, frame: Frame) -> None:
+    node_xy_m = np.vstack((frame.cav_xy_m, frame.rsu_xy_m))
+    to_rsu = frame.next_hop >= len(frame.cav_ids)
+    for label, chosen, colour, style in (
+        ("link to an RSU", frame.served & to_rsu, SERVED, "-"),
+        ("link to a relay", frame.served & ~to_rsu, RELAYED, "-"),
+        ("link, not served", frame.linked & ~frame.served, UNSERVED, ":"),
+    ):
+        if chosen.any():
+            ends = list(np.stack((frame.cav_xy_m[chosen], node_xy_m[frame.next_hop[chosen]]), axis=1))
+            axes.add_collection(LineCollection(ends, colors=colour, linestyles=style, linewidths=1.1, label=label))
+
+
+def _draw_nodes(axes: Axes, frame: Frame) -> None:
+    size = min(1.0, 15 / np.sqrt(1 + len(frame.cav_ids)))  # markers shrink in a crowd
+    up = frame.rsu_capacity_mbps > 0
+    for label, xy_m, marker, area, colour in (
+        ("other vehicle", frame.others_xy_m, ".", 14 * size, "#777777"),
+        ("CAV, served", frame.cav_xy_m[frame.served], "o", 16 * size, SERVED),
+        ("CAV, not served", frame.cav_xy_m[~frame.served], "X", 30 * size, UNSERVED),
+        ("RSU", frame.rsu_xy_m[up], "^", 80 * size, INK),
+        ("RSU, no capacity", frame.rsu_xy_m[~up], "v", 80 * size, "#999999"),
+    ):
+        if len(xy_m):
+            x_m, y_m = xy_m.T
+            axes.scatter(x_m, y_m, area, colour, marker=marker, edgecolors="white", lw=0.3, label=label, zorder=4)
+    for rsu, (x_m, y_m) in zip(frame.rsu_ids, frame.rsu_xy_m, strict=True) if len(frame.rsu_ids) <= 12 else ():
+        axes.annotate(literal(rsu), (x_m, y_m), (5, 4), textcoords="offset points", fontsize=7, zorder=5)

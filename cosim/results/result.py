@@ -1,0 +1,101 @@
+"""The result of one run."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cosim.results.folder import check_free
+from cosim.results.frames import Frame
+from cosim.results.table import flatten, table_text
+from cosim.results.text import spreadsheet_text
+from scenarios.files import atomic
+from scenarios.maps.city import CityMap
+
+if TYPE_CHECKING:  # pandas and Matplotlib load when they are first needed, which is after the run
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """`summary` is the content of summary.json, and `steps` that of steps.csv. Printing a result shows its table."""
+
+    summary: dict[str, Any]
+    rows: dict[str, np.ndarray]  # each agent's ledger
+    frames: dict[str, list[Frame]]
+    city: CityMap | None  # None for a run on saved snapshots
+
+    def __repr__(self) -> str:
+        return table_text(self.summary)
+
+    @property
+    def ok(self) -> bool:
+        """Whether every agent ran to the end."""
+        return bool(self.summary["complete"]) and not any("error" in agent for agent in self.summary["agents"].values())
+
+    @cached_property
+    def steps(self) -> "pd.DataFrame":
+        """A row per step and agent."""
+        import pandas as pd
+
+        tables = [pd.DataFrame(rows) for rows in self.rows.values()]
+        for agent, table in zip(self.rows, tables, strict=True):
+            table.insert(0, "agent", agent)
+            table.insert(0, "time_s", (table.index * round(self.summary["scenario"]["step_s"], 6)).round(6))
+        return pd.concat(tables).sort_values("time_s", kind="stable", ignore_index=True)
+
+    def table(self) -> "pd.DataFrame":
+        """Return the summary's figures, a row per agent."""
+        import pandas as pd
+
+        agents = self.summary["agents"]
+        return pd.DataFrame(map(flatten, agents.values()), index=pd.Index(list(agents), name="agent"))
+
+    def plot_connectivity(self) -> "Figure":
+        from cosim.results.charts import plot_connectivity
+
+        return plot_connectivity(self.summary, self.steps)
+
+    def plot_latency(self) -> "Figure":
+        from cosim.results.charts import plot_latency
+
+        return plot_latency(self.summary, self.steps)
+
+    def plot_map(self, agent: str | None = None, time_s: float | None = None) -> "Figure":
+        """Draw an agent's routes at the kept step nearest to a time; by default the best agent's, half-way through."""
+        from cosim.results.map_plot import plot_map
+
+        agent = agent or max(self.frames, key=lambda name: self.summary["agents"][name]["connectivity"] or 0)
+        frames = self.frames[agent]
+        wanted_s = frames[-1].time_s / 2 if time_s is None else time_s
+        return plot_map(self.summary, self.city, agent, min(frames, key=lambda frame: abs(frame.time_s - wanted_s)))
+
+    def save(self, folder: str | Path) -> None:
+        """Write the summary, the steps and the plots into a folder that holds no result yet."""
+        check_free(Path(folder))
+        write_figures(self, Path(folder))
+        write_pictures(self, Path(folder))
+
+
+def write_figures(result: Result, folder: Path) -> None:
+    """Write steps.csv and then summary.json, so that a summary vouches for its steps."""
+    steps = result.steps.assign(agent=result.steps["agent"].map(spreadsheet_text))
+    with atomic(folder / "steps.csv") as partial:
+        steps.to_csv(partial, index=False, float_format="%.10g", lineterminator="\n")
+    with atomic(folder / "summary.json") as partial:
+        partial.write_text(json.dumps(result.summary, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def write_pictures(result: Result, folder: Path) -> None:
+    from cosim.results.style import save
+
+    if result.frames:
+        save(result.plot_connectivity(), folder / "connectivity.png")
+        save(result.plot_latency(), folder / "latency.png")
+        save(result.plot_map(), folder / "map.png")

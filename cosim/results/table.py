@@ -1,0 +1,87 @@
+"""The comparison table, and the captions that go with every output."""
+
+import textwrap
+from collections.abc import Mapping
+from typing import Any
+
+Summary = Mapping[str, Any]
+
+# A heading, where the figure is in an agent's summary, and its format. Columns that a run lacks are left out.
+_COLUMNS = (
+    ("connectivity", "connectivity", "{:.1%}"),
+    ("of ceiling", "share_of_bound", "{:.1%}"),
+    ("reached", "reachability", "{:.1%}"),
+    ("deadline misses", "deadline_miss_rate", "{:.1%}"),
+    ("p50 ms", "latency_ms.p50", "{:,.2f}"),
+    ("p99 ms", "latency_ms.p99", "{:,.2f}"),
+    ("changes /CAV·min", "route_changes_per_cav_min", "{:.1f}"),
+    ("delivery misses", "delivery_miss_rate", "{:.1%}"),
+    ("mean hops", "hops.mean", "{:.2f}"),
+    ("mean outage s", "outage_s.mean", "{:.1f}"),
+    ("speed km/h", "mean_speed_kmh", "{:.1f}"),
+    ("time lost", "time_lost_share", "{:.1%}"),
+    ("in fallback", "fallback_share", "{:.1%}"),
+)
+
+
+def flatten(figures: Mapping[str, Any]) -> dict[str, Any]:
+    """Return one agent's figures on one level, under dotted names such as `latency_ms.p50`."""
+    flat: dict[str, Any] = {}
+    for key, value in figures.items():
+        if key == "events":
+            flat |= {f"recovery_s.{number}": event["recovery_s"] for number, event in enumerate(value or (), 1)}
+        elif isinstance(value, Mapping):
+            flat |= {f"{key}.{part}": figure for part, figure in value.items()}
+        else:
+            flat[key] = value
+    return flat
+
+
+def table_cells(summary: Summary) -> list[list[str]]:
+    """Return the headings and then a row for each agent."""
+    agents = {name: flatten(figures) for name, figures in summary["agents"].items()}
+    recoveries = [
+        (f"recovery s: {describe_event(event)} at {event['time_s']:g} s", f"recovery_s.{number}", "{:.2f}")
+        for number, event in enumerate(events_of(summary), 1)
+    ]
+    columns = [column for column in (*_COLUMNS, *recoveries) if any(column[1] in flat for flat in agents.values())]
+    rows = [["agent", *(heading for heading, _, _ in columns)]]
+    for name, flat in agents.items():
+        cells = ("–" if flat.get(key) is None else form.format(flat[key]) for _, key, form in columns)
+        rows.append([name + " (failed)" * ("error" in flat), *cells])
+    return rows
+
+
+def table_text(summary: Summary) -> str:
+    """Lay the table out in plain text. Headings wrap; figures and names are never cut."""
+    headings, *rows = table_cells(summary)
+    widths = [
+        max(*map(len, heading.split()), *(len(row[k]) for row in rows), len(heading) // 3 + 2)
+        for k, heading in enumerate(headings)
+    ]
+    wrapped = [textwrap.wrap(heading, width) for heading, width in zip(headings, widths, strict=True)]
+    depth = max(map(len, wrapped))
+    top = zip(*([""] * (depth - len(lines)) + lines for lines in wrapped), strict=True)
+    lines = [
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
+        for row in (*top, ["-" * width for width in widths], *rows)
+    ]
+    return "\n".join([caption(summary), *lines])
+
+
+def caption(summary: Summary) -> str:
+    """Say what was run, and whether on a generated map or not to its end."""
+    scenario = summary["scenario"]
+    notes = [scenario["radio"]["channel"]] * (summary["map"]["source"] != "snapshots")
+    notes += [f"seed {scenario['seed']}", f"{scenario['decision']['deadline_ms']:g} ms deadline"]
+    notes += ["generated map"] * (summary["map"]["source"] == "generated")
+    notes += ["incomplete run"] * (not summary["complete"])
+    return f"{scenario['name']} ({', '.join(notes)})"
+
+
+def events_of(summary: Summary) -> list[dict[str, Any]]:
+    return next((figures["events"] for figures in summary["agents"].values() if figures.get("events")), [])
+
+
+def describe_event(event: Mapping[str, Any]) -> str:
+    return f"{event['rsu']} " + (f"{event['action']}s" if "action" in event else f"load {event['load']:g}")

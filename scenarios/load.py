@@ -1,0 +1,168 @@
+"""From a scenario file, a shipped name, a map or saved snapshots to a checked Scenario."""
+
+import copy
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from scenarios import names
+from scenarios.errors import InputError
+from scenarios.maps.load import OSM_ENDINGS
+from scenarios.maps.sumo_config import is_sumo_config
+from scenarios.problems import explain, suggest
+from scenarios.recording import recorded_settings
+from scenarios.schema import Scenario, is_snapshot_file
+
+SHIPPED = Path(__file__).parent
+MAX_TOML_BYTES = 5_000_000
+# An override of one key of such a pair displaces the other.
+_RIVALS = (("rsus", "count", "sites"), ("map", "file", "generated"))
+
+
+def shipped_scenarios() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(SHIPPED.glob("*.toml"))}
+
+
+def load_scenario(source: str | Path, overrides: Mapping[str, Any] | None = None) -> Scenario:
+    """Load a scenario file, a shipped scenario, an OSM or .sumocfg file, or a snapshot file.
+
+    `overrides` maps dotted keys, such as "rsus.count", to values; its paths are relative to the working folder.
+    """
+    path = find_scenario(source)
+    settings = _settings_of(path)
+    names.anchor(settings, path.parent)
+    if isinstance(settings.get("map"), dict):
+        settings["map"].setdefault("name", path.stem)
+    return scenario_from(settings, overrides or {}, str(source), path.name.partition(".")[0])
+
+
+def scenario_from(settings: dict[str, Any], overrides: Mapping[str, Any], source: str, name: str = "") -> Scenario:
+    """Check raw settings, whose paths are absolute, under overrides. Messages call them `source`."""
+    changes: dict[str, Any] = {}
+    for key, value in overrides.items():
+        for part in reversed(_key_parts(key)):
+            value = {part: copy.deepcopy(value)}
+        _merge(changes, _lower_keys(value, key))
+    _keep_anchored(changes, settings)
+    for table, *pair in _RIVALS:
+        for key, rival in (pair, pair[::-1]):
+            if _holds(changes, table, key) and changes[table][key] is not False and _holds(settings, table, rival):
+                del settings[table][rival]
+    _merge(settings, changes)
+    names.spell(settings)
+    if isinstance(settings.get("map"), dict):
+        _add_recorded(settings)
+    settings.setdefault("name", name)
+    try:
+        return Scenario.model_validate(settings)
+    except ValidationError as error:
+        raise InputError(f"{source}: {explain(error, Scenario)}") from None
+
+
+def find_scenario(source: str | Path) -> Path:
+    """Return the file that a path or a shipped name stands for."""
+    path = Path(source).expanduser()
+    if path.is_file():
+        return path.absolute()
+    shipped = shipped_scenarios()
+    for name, file in shipped.items():
+        if names.plain(name) == names.plain(str(source)):
+            return file
+    if path.suffix or path.is_dir():
+        raise InputError(f"{source}: no such file; check the path, or name a shipped scenario: {', '.join(shipped)}")
+    raise InputError(f"{source}: neither a file nor a shipped scenario; {suggest(str(source), shipped)}")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """Read a TOML file. Keys come back in lower case, except within [agent] and [channel]."""
+    try:
+        if path.stat().st_size > MAX_TOML_BYTES:
+            raise InputError(f"{path}: larger than {MAX_TOML_BYTES // 10**6} MB, so not a file of settings")
+        settings: dict[str, Any] = _lower_keys(tomllib.loads(path.read_text(encoding="utf-8-sig")), str(path))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{path}: not valid TOML: {error}. Text needs straight quotes, decimals a point, and paths forward slashes"
+        ) from None
+    return settings
+
+
+def parse_setting(text: str) -> tuple[str, Any]:
+    """Split KEY=VALUE. The value is TOML, or else plain text."""
+    key, equals, value = text.partition("=")
+    if not equals or not key.strip():
+        raise InputError(f"--set {text}: write KEY=VALUE, such as rsus.count=3")
+    try:
+        return key.strip(), tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key.strip(), value.strip()
+
+
+def _settings_of(path: Path) -> dict[str, Any]:
+    if is_snapshot_file(path) or is_sumo_config(path) or path.name.lower().endswith(OSM_ENDINGS):
+        return {"map": {"file": path.name}}
+    return read_toml(path)
+
+
+def _keep_anchored(changes: dict[str, Any], settings: dict[str, Any]) -> None:
+    """Anchor the overrides at the working folder, but leave a plug-in that the file names where the file has it."""
+    given = {kind: set(changes[kind]) for kind in ("agent", "channel") if isinstance(changes.get(kind), dict)}
+    names.anchor(changes, Path.cwd())
+    for kind in ("agent", "channel"):
+        for name in list(changes[kind]) if isinstance(changes[kind], dict) else ():
+            if name not in given.get(kind, ()) and _holds(settings, kind, name):
+                del changes[kind][name]
+
+
+def _add_recorded(settings: dict[str, Any]) -> None:
+    """Saved snapshots bring the settings of their run, as defaults."""
+    file = settings["map"].get("file")
+    if isinstance(file, str) and is_snapshot_file(Path(file)):
+        recorded = recorded_settings(Path(file), settings)
+        _merge(recorded, settings)
+        settings.update(recorded)
+
+
+def _holds(settings: dict[str, Any], table: str, key: str) -> bool:
+    return isinstance(settings.get(table), dict) and key in settings[table]
+
+
+def _key_parts(key: str) -> list[str]:
+    try:
+        nested = tomllib.loads(f"{key} = 0")
+    except tomllib.TOMLDecodeError:
+        raise InputError(f"{key}: not a key; write it dotted, such as rsus.count") from None
+    parts = []
+    while isinstance(nested, dict):
+        part, nested = nested.popitem()
+        parts.append(part)
+    return parts
+
+
+def _merge(settings: dict[str, Any], changes: dict[str, Any]) -> None:
+    for key, value in changes.items():
+        # The shares of a mix only make sense together.
+        if key != "mix" and isinstance(value, dict) and isinstance(settings.get(key), dict):
+            _merge(settings[key], value)
+        else:
+            settings[key] = value
+
+
+def _lower_keys(value: Any, source: str) -> Any:
+    if isinstance(value, list):
+        return [_lower_keys(item, source) for item in value]
+    if not isinstance(value, dict):
+        return value
+    lowered: dict[str, Any] = {}
+    for key, item in value.items():
+        name = key if key.lower().startswith(("agent.", "channel.")) else key.lower()
+        if name in lowered:
+            raise InputError(f"{source}: {name} is given twice, in different letter case; remove one")
+        lowered[name] = item if name in ("agent", "channel") else _lower_keys(item, source)
+    return lowered

@@ -1,0 +1,76 @@
+"""Wording a failed validation as one message that names the key, the cause and the fix."""
+
+import difflib
+from collections.abc import Iterable
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+_TOML_WORDS = {
+    "model_type": "should be a table",
+    "dict_type": "should be a table",
+    "tuple_type": "should be a list, in square brackets",
+    "list_type": "should be a list, in square brackets",
+    "path_type": "should be a path, in quotes",
+    "string_type": "should be text, in quotes",
+}
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """Point to the known name that is closest to a wrong one, or else to all of them."""
+    names = sorted(known)
+    close = difflib.get_close_matches(word.lower(), names, n=1)
+    if close:
+        return f"did you mean {close[0]}?"
+    return f"use one of: {', '.join(names)}" if names else "remove it"
+
+
+def explain(error: ValidationError, model: type[BaseModel] | None = None, key: str = "") -> str:
+    """Describe what is wrong with each key of `model`, or with the single value at `key`."""
+    problems: dict[str, list[str]] = {}
+    details = error.errors()
+    for detail in details:
+        if detail["type"] == "too_short" and detail["input"]:
+            continue  # a list counts as short once its items have been refused
+        where, cause = _describe(detail, model)
+        problems.setdefault(".".join(filter(None, (key, where))), []).append(cause)
+    return "; ".join(
+        f"{where}: " * bool(where) + ", or ".join(dict.fromkeys(causes)) for where, causes in problems.items()
+    )
+
+
+def _describe(detail: ErrorDetails, model: type[BaseModel] | None) -> tuple[str, str]:
+    where, table = "", model
+    for part in detail["loc"]:
+        if isinstance(part, int):
+            where += f"[{part + 1}]"
+        elif "[" not in part and not part.startswith("constrained-"):  # those name the members of a union
+            where += f".{part}"
+            if table and part in table.model_fields:
+                table = _table_in(table.model_fields[part].annotation)
+    where = where.lstrip(".")
+    match detail["type"]:
+        case "extra_forbidden":
+            return where, "unknown key; " + _hint(str(detail["loc"][-1]), table, model)
+        case "missing":
+            return where, "is missing; add it"
+        case "value_error":
+            return where, str(detail["ctx"]["error"])
+    wanted = _TOML_WORDS.get(detail["type"], detail["msg"].removeprefix("Input "))
+    return where, f"{wanted} (found {detail['input']!r:.60})"
+
+
+def _hint(word: str, table: type[BaseModel] | None, root: type[BaseModel] | None) -> str:
+    if root and word in root.model_fields:
+        return "it belongs at the top of the file, above the first [table]"
+    for name, field in root.model_fields.items() if root else ():
+        if (home := _table_in(field.annotation)) and word in home.model_fields:
+            return f"did you mean {name}.{word}?"
+    return suggest(word, table.model_fields if table else ())
+
+
+def _table_in(annotation: Any) -> type[BaseModel] | None:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_table_in, get_args(annotation))), None)

@@ -1,0 +1,152 @@
+"""Saved snapshots as a stand-in for a scenario's world.
+
+Beyond the snapshot format, a run adds `vehicles` to each line, `without_events` where events have changed the
+snapshot, and `run` to the first line: its settings, its map and the snapshot before time 0.
+"""
+
+import json
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from agents.catalogue import AGENTS
+from agents.problem import Snapshot
+from agents.snapshot_file import parse_snapshot, read_lines, snapshot_line
+from scenarios.errors import InputError
+from scenarios.schema import Scenario
+
+_STILL_SETTABLE = ("radio.medium", "rsus.max_capacity_mbps")
+
+
+class _Run(BaseModel):
+    settings: dict[str, Any]
+    map: dict[str, Any]
+    warm_up: dict[str, Any]
+
+
+class _Extras(BaseModel):
+    vehicles: int | None = None
+    without_events: dict[str, Any] | None = None
+    run: _Run | None = None
+
+
+@dataclass(frozen=True)
+class _Line:
+    number: int
+    snapshot: Snapshot
+    extras: _Extras
+
+
+def recorded_line(snapshot: Snapshot, without_events: Snapshot, n_vehicles: int, run: dict[str, Any] | None) -> str:
+    extras: dict[str, Any] = {"vehicles": n_vehicles}
+    if without_events is not snapshot:
+        extras["without_events"] = _nested(without_events)
+    if run:
+        extras["run"] = run
+    return snapshot_line(f"t={snapshot.time_s:.10g}", snapshot, **extras)
+
+
+def run_header(scenario: Scenario, map_facts: dict[str, Any], warm_up: Snapshot) -> dict[str, Any]:
+    settings = scenario.model_dump(mode="json", exclude_none=True, exclude={"map", "duration_s", "feedback", "channel"})
+    return {"settings": settings, "map": map_facts, "warm_up": _nested(warm_up)}
+
+
+def recorded_settings(path: Path, given: dict[str, Any]) -> dict[str, Any]:
+    """Return the settings that a snapshot file brings, once sure that those `given` can have an effect on it."""
+    for table in ("traffic", "rsus", "radio"):
+        for key in given[table] if isinstance(given.get(table), dict) else ():
+            if f"{table}.{key}" not in _STILL_SETTABLE:
+                raise InputError(f"{path}: {table}.{key} cannot change saved snapshots; run the scenario itself")
+    first, *second = _head(path, 2)
+    settings = _without_plugins(first.extras.run.settings) if first.extras.run else {}
+    if second and (step_s := second[0].snapshot.time_s - first.snapshot.time_s) > 0:
+        settings.setdefault("step_s", round(step_s, 6))
+    if first.snapshot.max_hops:
+        settings.setdefault("decision", {"max_hops": first.snapshot.max_hops})
+    if isinstance(step_s := given.get("step_s", settings.get("step_s", 1)), int | float):
+        settings["duration_s"] = _count(path) * round(step_s, 6)
+    return settings
+
+
+def recorded_map(path: Path) -> dict[str, Any]:
+    """Return what is known of the map that the snapshots were taken on."""
+    run = _head(path, 1)[0].extras.run
+    return run.map if run else {"source": "snapshots", "origin": path.name, "checksum": None, "buildings": None}
+
+
+def recorded_snapshots(path: Path, scenario: Scenario) -> Iterator[tuple[Snapshot, int]]:
+    """Yield the snapshot before time 0 and then each step's, before any events, with the number of vehicles."""
+    (first,) = _head(path, 1)
+    if (count := _count(path)) < scenario.n_steps:
+        raise InputError(f"{path} holds {count * scenario.step_s:g} s; set duration_s to that or less")
+    try:
+        scenario.check_events(first.snapshot.rsu_ids)
+        warm_up = parse_snapshot(json.dumps(first.extras.run.warm_up))[1] if first.extras.run else first.snapshot
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from None
+    yield replace(warm_up, time_s=-scenario.step_s, max_hops=scenario.decision.max_hops), warm_up.n_cavs
+    for index, line in enumerate(_lines(path)):
+        time_s = index * scenario.step_us / 1e6
+        found_s = line.snapshot.time_s - first.snapshot.time_s
+        if not math.isnan(found_s) and abs(found_s - time_s) > 0.01 * scenario.step_s:
+            raise InputError(
+                f"{path}, line {line.number}: time_s is {line.snapshot.time_s:g}, not "
+                f"{first.snapshot.time_s + time_s:g}; the loop needs snapshots step_s apart (cosim solve takes any)"
+            )
+        snapshot = replace(line.snapshot, time_s=time_s, max_hops=scenario.decision.max_hops)
+        yield snapshot, line.extras.vehicles or snapshot.n_cavs
+
+
+def _without_plugins(settings: dict[str, Any]) -> dict[str, Any]:
+    """A data file must not make us run code, so of the agents that it names only the shipped ones are kept."""
+    tables = {name: table for name, table in settings.get("agent", {}).items() if table.get("use", name) in AGENTS}
+    theirs = set(settings.get("agent", {})) - set(tables)
+    agents = [name for name in settings.get("agents", ()) if name in tables or name in set(AGENTS) - theirs]
+    kept = {key: value for key, value in settings.items() if key not in ("agents", "channel", "map")}
+    return kept | {"agent": tables} | ({"agents": agents} if agents else {})
+
+
+def _nested(snapshot: Snapshot) -> Any:
+    return json.loads(snapshot_line(f"t={snapshot.time_s:.10g}", snapshot))
+
+
+def _head(path: Path, count: int) -> list[_Line]:
+    if lines := list(islice(_lines(path), count)):
+        return lines
+    raise InputError(f"{path} holds no snapshot")
+
+
+def _count(path: Path) -> int:
+    return sum(1 for _ in _texts(path))
+
+
+def _lines(path: Path) -> Iterator[_Line]:
+    for number, text in _texts(path):
+        try:
+            snapshot = parse_snapshot(text)[1]
+            extras = _extras(text)
+            if extras.without_events:
+                snapshot = parse_snapshot(json.dumps(extras.without_events))[1]
+        except ValueError as error:
+            raise InputError(f"{path}, line {number}: {error}") from None
+        yield _Line(number, snapshot, extras)
+
+
+def _extras(text: bytes) -> _Extras:
+    """Another simulator may use the same keys for something else; unknown keys are ignored, and so are those."""
+    try:
+        return _Extras.model_validate_json(text)
+    except ValidationError:
+        return _Extras()
+
+
+def _texts(path: Path) -> Iterator[tuple[int, bytes]]:
+    try:
+        yield from read_lines(path)
+    except ValueError as error:
+        raise InputError(str(error)) from None
