@@ -1,5 +1,7 @@
 """Choosing the junctions from which the most road is in sight."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import shapely
 from numpy.typing import NDArray
@@ -24,28 +26,53 @@ def candidate_junctions(city: CityMap) -> Floats:
     return kept
 
 
-def choose_sites(city: CityMap, junctions_xy_m: Floats, count: int) -> Floats:
-    """Return `count` of the junctions, each the best addition to those before it.
+def covering_sites(city: CityMap, junctions_xy_m: Floats) -> Iterator[int]:
+    """Yield junctions by index, each the best addition to those before it.
 
-    A junction scores the road that it newly brings into sight, times the square root of its room: the distance to the
-    nearest site, or twice that to the district's edge if less. Room keeps the sites from lining up on one open avenue.
+    A junction scores the road that it newly brings into sight, times the square root of its room, which keeps the sites
+    from lining up on one open avenue.
     """
-    samples_xy_m = road_samples(city)
+    samples_xy_m = _road_samples(city)
     junction, sample = sight_lines(junctions_xy_m, samples_xy_m, city.buildings.outlines)
-    to_edge_m = np.abs(np.tile(junctions_xy_m, 2) - city.bounds_m).min(axis=1)
-    room_m = 2 * to_edge_m + JUNCTION_M
-    unseen = np.ones(len(samples_xy_m))
-    chosen = []
-    for _ in range(count):
-        gain = np.bincount(junction, unseen[sample], len(junctions_xy_m))
-        best = np.argmax((gain + 1) * np.sqrt(room_m))  # + 1: once all is seen, room alone decides
-        chosen.append(best)
-        unseen[sample[junction == best]] = 0
-        room_m = np.minimum(room_m, np.hypot(*(junctions_xy_m - junctions_xy_m[best]).T))
-    return junctions_xy_m[chosen]
+    first_line = np.searchsorted(junction, np.arange(len(junctions_xy_m) + 1))
+    gain = np.diff(first_line) + 1  # + 1: once all is seen, room alone decides
+    room = _Room(city, junctions_xy_m)
+    unseen = np.ones(len(samples_xy_m), bool)
+    while True:
+        best = int(np.argmax(gain * np.sqrt(room.free_m)))
+        yield best
+        room.take(best)
+        unseen[sample[first_line[best] : first_line[best + 1]]] = False
+        for rival in np.flatnonzero(room.distances_m(best) <= 2 * RANGE_M):
+            gain[rival] = unseen[sample[first_line[rival] : first_line[rival + 1]]].sum() + 1
 
 
-def road_samples(city: CityMap) -> Floats:
+def random_sites(city: CityMap, junctions_xy_m: Floats, seed: int) -> Iterator[int]:
+    """Yield junctions by index, drawn at random but seldom much nearer to each other than the typical range."""
+    rng = np.random.default_rng(seed)
+    room = _Room(city, junctions_xy_m)
+    while True:
+        weights = np.minimum(room.free_m, RANGE_M) ** 2
+        drawn = int(rng.choice(len(weights), p=weights / weights.sum()))
+        yield drawn
+        room.take(drawn)
+
+
+class _Room:
+    """Each junction's distance to the nearest site or, if less, about twice that to the district's edge."""
+
+    def __init__(self, city: CityMap, junctions_xy_m: Floats) -> None:
+        self.xy_m = junctions_xy_m
+        self.free_m: Floats = 2 * np.abs(np.tile(junctions_xy_m, 2) - city.bounds_m).min(axis=1) + JUNCTION_M
+
+    def distances_m(self, junction: int) -> Floats:
+        return np.asarray(np.linalg.norm(self.xy_m - self.xy_m[junction], axis=1))
+
+    def take(self, junction: int) -> None:
+        self.free_m = np.minimum(self.free_m, self.distances_m(junction))
+
+
+def _road_samples(city: CityMap) -> Floats:
     """Return points (s, 2) spread evenly along the district's roads."""
     counts = np.rint(shapely.length(city.roads) / SAMPLE_M).astype(np.int64)
     road, k = _runs(np.zeros_like(counts), counts)
@@ -62,11 +89,10 @@ def sight_lines(eyes_xy_m: Floats, targets_xy_m: Floats, outlines: NDArray[np.ob
     starts = np.flatnonzero(ring[1:] == ring[:-1])
     corners, targets = corners_xy_m @ (1, 1j), targets_xy_m @ (1, 1j)
     first_wall = np.searchsorted(ring[starts], np.arange(len(outlines) + 1))
-    building_tree, target_tree = shapely.STRtree(outlines), shapely.STRtree(shapely.points(targets_xy_m))
+    building_tree, target_tree = shapely.STRtree(outlines), shapely.STRtree(np.asarray(shapely.points(targets_xy_m)))
+    reaches = np.asarray(shapely.buffer(shapely.points(eyes_xy_m), RANGE_M, cap_style="square"))
     seen = []
-    for eye, reach in zip(
-        eyes_xy_m @ (1, 1j), shapely.box(*(eyes_xy_m - RANGE_M).T, *(eyes_xy_m + RANGE_M).T), strict=True
-    ):
+    for eye, reach in zip(eyes_xy_m @ (1, 1j), reaches, strict=True):
         buildings, near = building_tree.query(reach), target_tree.query(reach)
         walls = starts[_runs(first_wall[buildings], first_wall[buildings + 1])[1]]
         near = near[np.abs(targets[near] - eye) <= RANGE_M]
@@ -98,4 +124,4 @@ def _runs(first: Ints, last: Ints) -> tuple[Ints, Ints]:
 
 
 def _in_district(xy_m: Floats, city: CityMap) -> Bools:
-    return shapely.intersects_xy(shapely.box(*city.bounds_m), *xy_m.T)
+    return np.asarray(((xy_m >= city.bounds_m[:2]) & (xy_m <= city.bounds_m[2:])).all(axis=1))

@@ -2,12 +2,13 @@
 
 import logging
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import shapely
 
 from radio.scene import Floats
-from scenarios.coverage import candidate_junctions, choose_sites
+from scenarios.coverage import candidate_junctions, covering_sites, random_sites
 from scenarios.errors import InputError
 from scenarios.maps.city import CityMap
 from scenarios.schema import RsuSite, RsuSpec
@@ -28,7 +29,7 @@ class Rsus:
 def place_rsus(spec: RsuSpec, city: CityMap) -> Rsus:
     """Return the RSUs of an [rsus] table on a map."""
     if spec.sites is None:
-        xy_m = _at_junctions(len(spec.ids), city)
+        xy_m = _at_junctions(len(spec.ids), spec.site_seed, city)
     else:
         xy_m = np.array([_locate(site, name, city) for site, name in zip(spec.sites, spec.ids, strict=True)])
     rsus = Rsus(
@@ -49,7 +50,7 @@ def _per_rsu(spec: RsuSpec, key: str) -> Floats:
     return np.array([getattr(spec, key) if value is None else value for value in own], float)
 
 
-def _at_junctions(count: int, city: CityMap) -> Floats:
+def _at_junctions(count: int, seed: int | None, city: CityMap) -> Floats:
     if count == 0:
         return np.empty((0, 2))
     junctions_xy_m = candidate_junctions(city)
@@ -58,7 +59,8 @@ def _at_junctions(count: int, city: CityMap) -> Floats:
             f"rsus.count: {count} RSUs need as many junctions, and this map has {len(junctions_xy_m)} that can take "
             "one; lower the count, or give the positions in rsus.sites"
         )
-    return choose_sites(city, junctions_xy_m, count)
+    sites = covering_sites(city, junctions_xy_m) if seed is None else random_sites(city, junctions_xy_m, seed)
+    return junctions_xy_m[list(islice(sites, count))]
 
 
 def _locate(site: RsuSite, name: str, city: CityMap) -> tuple[float, float]:

@@ -26,12 +26,11 @@ PATIENCE_S = 20  # for a server that sends nothing: it may queue a request for 1
 QUERY_S = 180
 MAX_REPLY_MB = 1000  # the public server's allowance for a day
 
+_AREAS = ('["building"]', '["natural"="wood"]', '["landuse"="forest"]', '["landcover"="trees"]')
 _SELECTORS = (
     'way["highway"]',
-    'wr["building"]',
-    'wr["natural"~"^(wood|scrub|tree_row)$"]',
-    'wr["landuse"~"^(forest|orchard)$"]',
     'relation["type"="restriction"]',
+    *(kind + tags for tags in _AREAS for kind in ("way", "relation")),
 )
 _STATUS_CAUSES = {
     400: "it did not accept the query",

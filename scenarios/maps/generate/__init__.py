@@ -5,18 +5,20 @@ from pathlib import Path
 
 import numpy as np
 
+from scenarios.maps.district import MARGIN_M
+from scenarios.maps.frame import Frame, grown, square
 from scenarios.maps.generate.blocks import fill_blocks
 from scenarios.maps.generate.osm import write_osm
-from scenarios.maps.generate.streets import lay_streets
+from scenarios.maps.generate.streets import blocks_between, lay_streets
 from scenarios.schema import MapStyle, Place
 
 NOWHERE = Place(lat=0, lon=0)  # open sea, so that nobody takes the map for a real place
-MARGIN_M = 150.0
 
 
 def generate_osm(path: Path, centre: Place | None, size_m: float, style: MapStyle) -> None:
     """Write a made-up district that covers the square round `centre` and a margin. The centre seeds its layout."""
     centre = centre or NOWHERE
     rng = np.random.default_rng(zlib.crc32(f"{round(centre.lat * 1e6)} {round(centre.lon * 1e6)}".encode()))
-    plan = lay_streets(size_m / 2 + MARGIN_M, style, rng)
-    write_osm(path, centre, size_m / 2 + MARGIN_M, plan.streets, fill_blocks(plan, size_m, style, rng))
+    streets = lay_streets(size_m, style, rng)
+    land = fill_blocks(np.array(blocks_between(streets), object), size_m, style, rng)
+    write_osm(path, Frame.around(centre.lat, centre.lon), grown(square(size_m), MARGIN_M), streets, land)

@@ -10,9 +10,9 @@ import shapely
 from osmium.osm import mutable
 
 from scenarios.files import atomic
+from scenarios.maps.frame import Box, Frame
 from scenarios.maps.generate.blocks import Land
 from scenarios.maps.generate.streets import Street
-from scenarios.schema import Place
 
 GENERATOR = "v2x-cosim generated map"
 _SPEED_KMH = {"primary": 50, "secondary": 50, "residential": 30}
@@ -39,15 +39,15 @@ class _Elements:
         if len(rings) == 1:
             self.add_line(rings[0], tags)
             return
-        members = []
+        members: list[tuple[str, int, str]] = []
         for ring in rings:
             self.add_line(ring, {})
             members.append(("w", len(self.ways), "inner" if members else "outer"))
         self.relations.append((members, {"type": "multipolygon", **tags}))
 
 
-def write_osm(path: Path, centre: Place, half_m: float, streets: list[Street], land: Land) -> None:
-    """Write the district in the format that the path's suffix names, with bounds `half_m` from the centre."""
+def write_osm(path: Path, frame: Frame, bounds_m: Box, streets: list[Street], land: Land) -> None:
+    """Write the district in the format that the path's suffix names."""
     elements = _Elements()
     signals = _add_streets(elements, streets)
     for outline, height_m in zip(land.buildings.outlines, land.buildings.height_m, strict=True):
@@ -59,11 +59,11 @@ def write_osm(path: Path, centre: Place, half_m: float, streets: list[Street], l
     ):
         for area in areas:
             elements.add_area(area, tags)
-    projection = pyproj.Proj(proj="tmerc", lat_0=centre.lat, lon_0=centre.lon, ellps="WGS84")
-    lon, lat = projection(*np.array(list(elements.nodes)).T, inverse=True)
+    x_m, y_m = np.array(list(elements.nodes)).T
+    lon, lat = pyproj.Proj(frame.projection)(x_m, y_m, inverse=True)
     header = osmium.io.Header()
     header.set("generator", GENERATOR)
-    header.add_box(osmium.osm.Box(*projection.transform_bounds(-half_m, -half_m, half_m, half_m, direction="INVERSE")))
+    header.add_box(osmium.osm.Box(*frame.to_degrees(bounds_m)))
     with atomic(path) as partial, osmium.SimpleWriter(partial, header=header) as writer:
         for k, location in enumerate(zip(lon.tolist(), lat.tolist(), strict=True), 1):
             writer.add_node(
