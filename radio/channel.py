@@ -14,7 +14,7 @@ from typing import Protocol
 
 import numpy as np
 
-from radio.scene import Floats, Ints, Scene, Vehicles
+from radio.scene import Bools, Floats, Ints, Scene, Vehicles
 
 ANTENNA_ABOVE_ROOF_M = 0.1
 
@@ -48,3 +48,8 @@ def antennas(scene: Scene, vehicles: Vehicles) -> Floats:
     xyz_m[: len(cavs), 2] = vehicles.size_m[cavs, 2] + ANTENNA_ABOVE_ROOF_M
     xyz_m[len(cavs) :] = scene.rsu_xyz_m
     return xyz_m
+
+
+def in_tunnel(scene: Scene, vehicles: Vehicles) -> Bools:
+    """Return whether each radio is below ground."""
+    return np.concatenate([vehicles.in_tunnel[vehicles.is_cav], np.zeros(len(scene.rsu_ids), np.bool_)])

@@ -10,11 +10,12 @@ from radio.bodies import index_bodies
 from radio.channel import Paths
 from radio.fading import RANGE_M, Fading
 from radio.foliage import Foliage
+from radio.gemv2_rays import Rays
 from radio.jit import kernel
 from radio.links import LOS, NLOSB
 from radio.pairs import pairs_within
 from radio.plane import length
-from radio.scene import Floats, Ints, Scene, Vehicles
+from radio.scene import Floats, Footprints, Ints, Scene, Vehicles
 from radio.sight import Radios, Sight, locate_radios
 from radio.waves import DB_PER_NEPER, free_space_db, slant_m, two_ray_db, wavelength_m
 
@@ -38,19 +39,28 @@ class Gemv2:
     """GEMV²: two rays in the open, knife edges behind vehicles, and a log-distance floor behind buildings."""
 
     foliage: bool = True
+    rays: bool = False
 
     def prepare(self, scene: Scene, max_loss_db: float = math.inf) -> None:
-        self._scene, self._max_loss_db = scene, max_loss_db
+        # Rays can add up to more than free space, so with them no pair is ruled out beforehand.
+        self._scene, self._max_loss_db = scene, math.inf if self.rays else max_loss_db
         self._sight, self._fading = Sight(scene), Fading(scene)
-        self._foliage = Foliage(scene.foliage) if self.foliage and len(scene.foliage) else None
+        woods = scene.foliage if self.foliage else Footprints()
+        self._foliage = Foliage(woods) if len(woods) else None
+        self._rays = Rays(scene, self._sight.walls, woods) if self.rays else None
         self._wave_m = wavelength_m(scene.carrier_ghz)
 
     def propagate(self, vehicles: Vehicles) -> Paths:
-        radios = locate_radios(self._scene, vehicles)
+        radios, bodies = locate_radios(self._scene, vehicles), index_bodies(self._scene, vehicles)
         spans = self._spans(vehicles, radios)
-        link_class, blockage_db = self._sight.look(radios, index_bodies(self._scene, vehicles), *spans[:2])
+        link_class, blockage_db = self._sight.look(radios, bodies, spans.first, spans.second)
         loss_db = np.where(link_class == LOS, spans.two_ray_db, spans.free_space_db + blockage_db)
         loss_db = np.where(link_class == NLOSB, self._floor_db(spans.free_space_db, BUILDING_EXPONENT), loss_db)
+        if self._rays:
+            is_near = (spans.ground_m <= RANGE_M[NLOSB]) & ~radios.in_tunnel[spans.first]
+            hidden = (is_near & (link_class == NLOSB)).nonzero()[0]
+            rays_db = self._rays.loss_db(vehicles, radios, bodies, spans.first[hidden], spans.second[hidden])
+            loss_db[hidden] = np.minimum(loss_db[hidden], rays_db)
         if self._foliage:
             self._add_foliage(self._foliage, radios, spans, link_class, loss_db)
         kept = (spans.ground_m <= RANGE_M[link_class]).nonzero()[0]
@@ -73,7 +83,7 @@ class Gemv2:
         return at_1_m_db + (free_db - at_1_m_db) * (exponent / 2)
 
     def _add_foliage(self, foliage: Foliage, radios: Radios, spans: Spans, link_class: Ints, loss_db: Floats) -> None:
-        clear = (link_class != NLOSB).nonzero()[0]
+        clear = ((link_class != NLOSB) & ~radios.in_tunnel[spans.first]).nonzero()[0]
         depth_m = foliage.depth_m(radios.xy[spans.first[clear]], radios.xy[spans.second[clear]])
         wooded, depth_m = clear[depth_m > 1e-6], depth_m[depth_m > 1e-6]
         free_db, db_per_m = spans.free_space_db[wooded], 0.79 * self._scene.carrier_ghz**0.61

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from radio.channel import Channel, Paths, antennas
+from radio.channel import Channel, Paths, antennas, in_tunnel
 from radio.fading import Fading, headroom_db
 from radio.plane import points
 from radio.scene import Floats, Ints, Scene, Vehicles
@@ -71,9 +71,8 @@ class Radio:
         if self._fading:
             loss_db = loss_db + self._fading.term_db(vehicles, points(xyz_m), first, second, link_class)
         snr_db = np.where(second < cavs, self._v2v_snr_db, self._v2i_snr_db) - loss_db
-        in_tunnel = np.zeros(len(xyz_m), np.bool_)
-        in_tunnel[:cavs] = vehicles.in_tunnel[vehicles.is_cav]
-        closes = (snr_db >= self._budget.min_snr_db) & (first < cavs) & (in_tunnel[first] == in_tunnel[second])
+        is_below = in_tunnel(self._scene, vehicles)
+        closes = (snr_db >= self._budget.min_snr_db) & (first < cavs) & (is_below[first] == is_below[second])
         source, target, path = _directed(first, second, closes.nonzero()[0], cavs, len(xyz_m))
         apart_m = xyz_m.take(source, axis=0) - xyz_m.take(target, axis=0)
         snr_db = snr_db[path]

@@ -40,6 +40,22 @@ def unit(a: complex) -> complex:
 
 
 @step
+def mirror(point: complex, start: complex, run: complex) -> complex:
+    """Return a point's image in the line through `start` along `run`."""
+    offset = 2 * cross(run, point - start) / dot(run, run)
+    return complex(point.real + offset * run.imag, point.imag - offset * run.real)
+
+
+@step
+def crossing(start: complex, run: complex, a: complex, ab: complex) -> float:
+    """Return where the line through a meets a segment, in lengths of ab from a, or -1 if it misses. Touching counts."""
+    side, turn = cross(ab, start - a), cross(ab, run)
+    if side * (side + turn) > 0 or turn == 0:
+        return -1.0
+    return cross(start - a, run) / turn
+
+
+@step
 def clamp(value: float, low: float, high: float) -> float:
     value = value if value > low else low
     return value if value < high else high

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from radio.bodies import Bodies, Leg, add_blockers, blockage_db, carriers, index_bodies
-from radio.channel import antennas
+from radio.channel import antennas, in_tunnel
 from radio.jit import kernel
 from radio.links import LOS, NLOSB, NLOSV
 from radio.plane import Points, length, points
-from radio.scene import Floats, Ints, Scene, Vehicles
+from radio.scene import Bools, Floats, Ints, Scene, Vehicles
 from radio.walls import Walls, index_walls, is_blocked
 from radio.waves import wavelength_m
 
@@ -20,11 +20,12 @@ class Radios(NamedTuple):
     xy: Points  # (n,)
     height_m: Floats  # (n,)
     vehicle: Ints  # (n,) the one that carries it, or -1 for an RSU
+    in_tunnel: Bools  # (n,)
 
 
 def locate_radios(scene: Scene, vehicles: Vehicles) -> Radios:
     xyz_m = antennas(scene, vehicles)
-    return Radios(points(xyz_m), xyz_m[:, 2].copy(), carriers(scene, vehicles))
+    return Radios(points(xyz_m), xyz_m[:, 2].copy(), carriers(scene, vehicles), in_tunnel(scene, vehicles))
 
 
 class Sight:
@@ -66,8 +67,9 @@ def _look(
         if is_blocked(walls, a, b, heights_m[0] * over_roofs, heights_m[1] * over_roofs):
             link_class[k] = NLOSB
             continue
-        in_tunnel = radios.vehicle[i] >= 0 and bodies.in_tunnel[radios.vehicle[i]]
-        edges = add_blockers(bodies, Leg(a, b, radios.vehicle[i], radios.vehicle[j], in_tunnel, 0.0, False), 0)
+        edges = add_blockers(
+            bodies, Leg(a, b, radios.vehicle[i], radios.vehicle[j], radios.in_tunnel[i], 0.0, False), 0
+        )
         link_class[k] = NLOSV if edges else LOS
         if edges:
             extra_db[k] = blockage_db(bodies, edges, length(b - a), heights_m, wave_m)

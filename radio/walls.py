@@ -7,10 +7,11 @@ import shapely
 
 from radio.grid import ROUNDING_M, Grid, fill_grid, lay_out, sweep, swept_items
 from radio.jit import step
-from radio.plane import Points, cross, points
+from radio.plane import Points, crossing, points
 from radio.scene import Floats, Footprints, Ints
 
 CELL_M = 16.0
+CLEARANCE_M = 1e-4  # a ray that leaves a wall starts this far along, so as not to meet that wall
 
 
 class Walls(NamedTuple):
@@ -61,23 +62,13 @@ def _touched_cells(start: Points, end: Points, origin: complex, cell_m: float) -
 
 
 @step
-def crossing(walls: Walls, k: int, a: complex, ab: complex) -> float:
-    """Return where the line through a meets wall k, in lengths of ab from a, or -1 if it misses. Touching counts."""
-    to_wall = walls.start[k] - a
-    side, turn = cross(ab, to_wall), cross(ab, walls.run[k])
-    if side * (side + turn) > 0 or turn == 0:
-        return -1.0
-    return cross(to_wall, walls.run[k]) / turn
-
-
-@step
 def is_blocked(walls: Walls, a: complex, b: complex, a_height_m: float, b_height_m: float) -> bool:
     """Tell whether the ray from a to b meets a wall. A negative height is an image below the ground."""
     path = sweep(walls.grid, a, b, 0.0)
     for row in range(path.first_row, path.stop_row):
         start, stop = swept_items(walls.grid, path, row)
         for k in range(start, stop):
-            share = crossing(walls, k, a, b - a)
+            share = crossing(walls.start[k], walls.run[k], a, b - a)
             if 0 <= share <= 1 and abs(a_height_m + share * (b_height_m - a_height_m)) <= walls.height_m[k]:
                 return True
     return False
