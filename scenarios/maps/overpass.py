@@ -50,13 +50,12 @@ class _DownloadError(Exception):
 
 def download(path: Path, south: float, west: float, north: float, east: float) -> None:
     """Write a box's roads, buildings and foliage to `path` (.osm, .osm.gz or .osm.pbf), whole or not at all."""
+    if not 0 < east - west < 180:  # the server would be asked for a band round the whole Earth
+        raise InputError("map.centre: a district across the 180th meridian cannot be downloaded; move it to one side")
     url = _address()
     box = (south, west, north, east)
-    was_missing = not path.exists()
     try:
         with _sole_client(), tempfile.TemporaryDirectory() as folder:
-            if was_missing and path.exists():  # the run ahead of us in the queue wanted the same map
-                return
             reply = Path(folder) / "reply.osm"
             _fetch(url, box, reply)
             _check(reply)
@@ -119,7 +118,7 @@ def _fetch(url: httpx.URL, box: Box, reply: Path) -> None:
 
 def _area_km2(box: Box) -> float:
     south, west, north, east = box
-    return 111.2**2 * (north - south) * ((east - west) % 360) * math.cos(math.radians(south))
+    return 111.2**2 * (north - south) * (east - west) * math.cos(math.radians(south))
 
 
 def _query(box: Box) -> str:
@@ -166,8 +165,8 @@ def _store(reply: Path, box: Box, path: Path) -> None:
     south, west, north, east = box
     header = osmium.io.Header()
     header.add_box(osmium.osm.Box(west, south, east, north))
-    try:
-        with atomic(path) as partial, osmium.SimpleWriter(partial, header=header) as writer:
+    with atomic(path) as partial, osmium.SimpleWriter(partial, header=header) as writer:
+        try:
             osmium.apply(reply, writer)
-    except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
-        raise _DownloadError(f"its reply could not be stored as OSM data ({error})") from error
+        except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
+            raise _DownloadError(f"its reply is not valid OSM data, or the disk is full ({error})") from error

@@ -108,11 +108,16 @@ def _build(lots: list[_Lots], district: shapely.Polygon, style: MapStyle) -> Foo
     height_m = np.array([height_m for block in lots for height_m in block.height_m])
     order = np.argsort([rank for block in lots for rank in block.rank])
     share = np.cumsum([0, *shapely.area(shapely.clip_by_rect(outlines[order], *district.bounds))]) / district.area
-    if share[-1] < style.built_up_share:
-        raise InputError(
-            f"map.style: blocks of {style.block_m:g} m and streets of {style.street_width_m:g} m leave room for a "
-            f"built_up_share of {np.floor(share[-1] * 100) / 100:g}, not {style.built_up_share:g}; lower it or "
-            "street_width_m, or raise block_m"
-        )
+    check_room(share[-1], style)
     built = np.sort(order[: np.argmin(np.abs(share - style.built_up_share))])
     return Footprints(outlines[built], height_m[built])
+
+
+def check_room(room_share: float, style: MapStyle) -> None:
+    """Refuse a style whose buildings need more of the ground than its streets leave."""
+    if room_share < style.built_up_share:
+        raise InputError(
+            f"map.style: blocks of {style.block_m:g} m and streets of {style.street_width_m:g} m leave room for a "
+            f"built_up_share of {np.floor(room_share * 100) / 100:g} at most, not {style.built_up_share:g}; lower it or "
+            "street_width_m, or raise block_m"
+        )

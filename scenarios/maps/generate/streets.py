@@ -20,7 +20,7 @@ ONE_WAY_SHARE = 0.35  # of side streets
 WINDOW_M = 500.0
 TRIALS = 12
 REGULARITY_TOLERANCE = 0.04
-_WIDTH_FACTORS = {"primary": 1.8, "secondary": 1.3, "residential": 0.85}
+_WIDTH_FACTORS = {"primary": 1.8, "secondary": 1.3, "residential": 0.92}
 
 
 class Street(NamedTuple):
@@ -34,17 +34,17 @@ class Street(NamedTuple):
 def lay_streets(size_m: float, style: MapStyle, rng: Generator) -> list[Street]:
     """Return the streets of a square round the origin: of several plans, the nearest to the style's regularity."""
     disorder = 1 - style.regularity
-    trials = []
+    best: tuple[float, list[Street]] = (np.inf, [])
     for _ in range(TRIALS):
         bend = _Bend(disorder, rng)
         cuts = cut_district(size_m / 2 + RING_M, style.block_m, disorder, rng)
         streets = [_street(cut, bend, style, rng) for cut in cuts]
         excess = regularity(np.array([street.line for street in streets]), size_m) - style.regularity
-        trials.append((abs(excess), streets))
+        best = min(best, (abs(excess), streets), key=lambda trial: trial[0])
         if abs(excess) < REGULARITY_TOLERANCE:
             break
         disorder = min(max(disorder + 0.7 * excess, 0), 1.3)
-    return min(trials, key=lambda trial: trial[0])[1]
+    return best[1]
 
 
 def regularity(roads: NDArray[np.object_], size_m: float) -> float:
