@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from agents.problem import NO_HOP, Decision, Snapshot
     from agents.scoring import score
     from agents.snapshot_file import read_snapshots
+    from cosim.gym import RelayEnv
     from cosim.loop.run import run
     from cosim.plugins import make_agent
     from cosim.results.result import Result
@@ -25,6 +26,7 @@ _NAMES = {
     "agents.problem": ("NO_HOP", "Decision", "Snapshot"),
     "agents.scoring": ("score",),
     "agents.snapshot_file": ("read_snapshots",),
+    "cosim.gym": ("RelayEnv",),
     "cosim.loop.run": ("run",),
     "cosim.plugins": ("make_agent",),
     "cosim.results.result": ("Result",),
@@ -43,6 +45,7 @@ __all__ = [
     "Decision",
     "InputError",
     "Paths",
+    "RelayEnv",
     "Result",
     "Scenario",
     "Scene",

@@ -23,7 +23,7 @@ from radio.channel import Channel
 from scenarios.errors import InputError
 from scenarios.names import plain
 from scenarios.problems import explain, suggest
-from scenarios.schema import AgentSpec, Scenario
+from scenarios.schema import Scenario
 
 
 @dataclass(frozen=True)
@@ -76,9 +76,9 @@ AGENT = Kind("agent", "decide", AGENTS)
 CHANNEL = Kind("channel", "propagate", CHANNELS)
 
 
-def make_agent(name: str, spec: AgentSpec | None = None) -> Agent:
-    spec = spec or AgentSpec()
-    return cast(Agent, AGENT.make(name, spec.use, spec.model_extra or {}))
+def make_agent(name: str, **options: Any) -> Agent:
+    """Construct an agent by its name, `file.py:Class` or `module:Class`."""
+    return cast(Agent, AGENT.make(name, None, options))
 
 
 def make_agents(scenario: Scenario, objects: Mapping[str, Agent] | None = None) -> dict[str, Agent]:
@@ -87,24 +87,27 @@ def make_agents(scenario: Scenario, objects: Mapping[str, Agent] | None = None) 
     for name, agent in objects.items():
         if inspect.isclass(agent) or not hasattr(agent, "decide"):
             raise InputError(f"agent {name!r} should be an object with a method decide, such as MyAgent()")
-    for name, spec in scenario.agent.items():
-        if name not in scenario.agents and name not in objects:
-            _check_idle_table(AGENT, name, spec.use)
-    made = {name: make_agent(name, scenario.agent.get(name)) for name in scenario.agents if name not in objects}
-    return {name: (made | dict(objects))[name] for name in (*scenario.agents, *objects)}
+    tables = {name: (spec.use, spec.model_extra or {}) for name, spec in scenario.agent.items()}
+    for name in tables.keys() - {*scenario.agents, *objects}:
+        _check_idle_table(AGENT, name, *tables[name])
+    return {
+        name: objects[name] if name in objects else cast(Agent, AGENT.make(name, *tables.get(name, (None, {}))))
+        for name in dict.fromkeys((*scenario.agents, *objects))
+    }
 
 
 def make_channel(scenario: Scenario) -> Channel:
-    for name, table in scenario.channel.items():
-        _check_idle_table(CHANNEL, name, table.get("use"))
-    options = dict(scenario.channel.get(scenario.radio.channel, {}))
-    use = options.pop("use", None)
-    return cast(Channel, CHANNEL.make(scenario.radio.channel, use and str(use), options))
+    tables = {name: (spec.use, spec.model_extra or {}) for name, spec in scenario.channel.items()}
+    for name in tables.keys() - {scenario.radio.channel}:
+        _check_idle_table(CHANNEL, name, *tables[name])
+    return cast(Channel, CHANNEL.make(scenario.radio.channel, *tables.get(scenario.radio.channel, (None, {}))))
 
 
-def _check_idle_table(kind: Kind, name: str, use: str | None) -> None:
-    """A table that this run does not use is fine, unless its name is misspelt."""
-    if not use and ":" not in name and plain(name) not in kind.shipped and plain(name) not in kind.known():
+def _check_idle_table(kind: Kind, name: str, use: str | None, options: Mapping[str, Any]) -> None:
+    """A table that this run does not use is fine, unless its name or an option of a shipped plug-in is misspelt."""
+    if plain(use or name) in kind.shipped:
+        _checked_options(kind.find(use or name), options, f"{kind.table}.{name}")
+    elif not use and ":" not in name and plain(name) not in kind.known():
         raise InputError(f"[{kind.table}.{name}] names no {kind.table} and has no `use`; {suggest(name, kind.known())}")
 
 
@@ -127,6 +130,8 @@ def _checked_options(plugin: type, options: Mapping[str, Any], key: str) -> dict
             checked[name] = adapter.validate_python(value)
         except ValidationError as error:
             raise InputError(explain(error, key=f"{key}.{given}")) from None
+        if isinstance(value, bool) and not isinstance(checked[name], bool):
+            raise InputError(f"{key}.{given}: should be a number, not true or false")
     return checked
 
 

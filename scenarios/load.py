@@ -164,5 +164,15 @@ def _lower_keys(value: Any, source: str) -> Any:
         name = key if key.lower().startswith(("agent.", "channel.")) else key.lower()
         if name in lowered:
             raise InputError(f"{source}: {name} is given twice, in different letter case; remove one")
-        lowered[name] = item if name in ("agent", "channel") else _lower_keys(item, source)
+        if name in ("agent", "channel") and isinstance(item, dict):
+            lowered[name] = {plugin: _lower_our_keys(table) for plugin, table in item.items()}
+        else:
+            lowered[name] = _lower_keys(item, source)
     return lowered
+
+
+def _lower_our_keys(table: Any) -> Any:
+    """The case of a plug-in's own options is its own affair."""
+    if not isinstance(table, dict):
+        return table
+    return {key.lower() if key.lower() in ("use", "latency", "weights") else key: item for key, item in table.items()}

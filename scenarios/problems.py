@@ -19,24 +19,25 @@ _TOML_WORDS = {
 
 def suggest(word: str, known: Iterable[str]) -> str:
     """Point to the known name that is closest to a wrong one, or else to all of them."""
-    names = sorted(known)
-    close = difflib.get_close_matches(word.lower(), names, n=1)
-    if close:
-        return f"did you mean {close[0]}?"
-    return f"use one of: {', '.join(names)}" if names else "remove it"
+    names = {name.lower(): name for name in sorted(known)}
+    if close := difflib.get_close_matches(word.lower(), names, n=1):
+        return f"did you mean {names[close[0]]}?"
+    return f"use one of: {', '.join(names.values())}" if names else "remove it"
 
 
 def explain(error: ValidationError, model: type[BaseModel] | None = None, key: str = "") -> str:
     """Describe what is wrong with each key of `model`, or with the single value at `key`."""
-    problems: dict[str, list[str]] = {}
-    details = error.errors()
-    for detail in details:
+    causes: dict[str, list[str]] = {}
+    found: dict[str, str] = {}
+    for detail in error.errors():
         if detail["type"] == "too_short" and detail["input"]:
             continue  # a list counts as short once its items have been refused
         where, cause = _describe(detail, model)
-        problems.setdefault(".".join(filter(None, (key, where))), []).append(cause)
+        where = ".".join(filter(None, (key, where)))
+        causes.setdefault(where, []).append(cause)
+        found[where] = f" (found {detail['input']!r:.60})" * cause.startswith("should")
     return "; ".join(
-        f"{where}: " * bool(where) + ", or ".join(dict.fromkeys(causes)) for where, causes in problems.items()
+        f"{where}: " * bool(where) + ", or ".join(dict.fromkeys(causes[where])) + found[where] for where in causes
     )
 
 
@@ -57,8 +58,7 @@ def _describe(detail: ErrorDetails, model: type[BaseModel] | None) -> tuple[str,
             return where, "is missing; add it"
         case "value_error":
             return where, str(detail["ctx"]["error"])
-    wanted = _TOML_WORDS.get(detail["type"], detail["msg"].removeprefix("Input "))
-    return where, f"{wanted} (found {detail['input']!r:.60})"
+    return where, _TOML_WORDS.get(detail["type"], detail["msg"].removeprefix("Input ").partition(", unable")[0])
 
 
 def _hint(word: str, table: type[BaseModel] | None, root: type[BaseModel] | None) -> str:

@@ -1,7 +1,7 @@
 """The keys of a scenario file, with their defaults and limits."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
@@ -125,8 +125,9 @@ class RsuSpec(Table):
 
     @model_validator(mode="after")
     def _is_unambiguous(self) -> Self:
-        if self.count is not None and self.sites is not None:
-            raise ValueError("count and sites contradict each other; remove one")
+        for key in ("count", "site_seed"):
+            if getattr(self, key) is not None and self.sites is not None:
+                raise ValueError(f"{key} and sites contradict each other; remove one")
         if len(set(self.ids)) < len(self.ids):
             raise ValueError("two sites have the same id; rename one")
         return self
@@ -213,12 +214,15 @@ class RsuEvent(Table):
         return self
 
 
-class AgentSpec(Table):
-    """An [agent.NAME] table. Keys other than these are the agent's own options."""
+class PluginSpec(Table):
+    """A [channel.NAME] or [agent.NAME] table. Keys other than the fields are the plug-in's own options."""
 
     model_config = ConfigDict(extra="allow")
 
     use: str | None = None
+
+
+class AgentSpec(PluginSpec):
     latency: Latency | None = None
 
 
@@ -239,7 +243,7 @@ class Scenario(Table):
     feedback: FeedbackSpec | None = None
     events: tuple[RsuEvent, ...] = Field((), max_length=10_000)
     agent: dict[str, AgentSpec] = {}
-    channel: dict[str, dict[str, Any]] = {}
+    channel: dict[str, PluginSpec] = {}
 
     @property
     def step_us(self) -> int:

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from cosim.results.style import INK, colours, figure, literal
 from cosim.results.table import Summary, caption, describe_event, events_of
 
-MOST_WIGGLES = 60  # longer runs are drawn as a moving average
+MOST_WIGGLES = 40  # longer runs are drawn as a moving average
 
 
 def plot_connectivity(summary: Summary, steps: pd.DataFrame) -> Figure:
@@ -23,12 +23,13 @@ def plot_connectivity(summary: Summary, steps: pd.DataFrame) -> Figure:
         lines, strip = plot.subplots(2, sharex=True, height_ratios=(2.8, strip_in))
         for row, (name, colour) in enumerate(colours(names).items()):
             own = steps[steps["agent"] == name]
-            lines.plot(*_share(own, "served", window, step_s), color=colour, label=_label(summary, name))
+            width = 1.0 + 1.6 * (len(names) - 1 - row) / max(2, len(names) - 1)  # equal curves show as bands
+            lines.plot(*_share(own, "served", window, step_s), color=colour, lw=width, label=_label(summary, name))
             if own_traffic:
                 lines.plot(*_share(own, "bound", window, step_s), color=colour, linestyle="--", linewidth=0.7)
             _mark_misses(strip, own, row, colour, step_s)
         ceiling = ([], []) if own_traffic else _share(steps.drop_duplicates("time_s"), "bound", window, step_s)
-        lines.plot(*ceiling, color=INK, linestyle="--", linewidth=0.9, label="proven ceiling")
+        lines.plot(*ceiling, color=INK, linestyle=(0, (3, 4)), linewidth=0.7, label="proven ceiling")
         mark_events(lines, summary)
         averaged = f"\n{window * step_s:g} s moving average" * (window > 1)
         lines.set(ylabel=f"CAVs served (%){averaged}", ylim=(0, 102), xlim=(0, n_steps * step_s))

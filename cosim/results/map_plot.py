@@ -17,7 +17,8 @@ SERVED, UNSERVED, RELAYED = "#0072B2", "#D55E00", "#009E73"
 
 
 def plot_map(summary: Summary, city: CityMap | None, agent: str, frame: Frame) -> Figure:
-    with figure(7.0, 6.2) as plot:
+    with figure(7.2, 5.8) as plot:
+        plot.set_layout_engine("compressed")
         axes = plot.subplots()
         if city:
             _draw_city(axes, city)

@@ -1,0 +1,124 @@
+"""The command line, in processes of its own."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+from typer.testing import CliRunner
+
+from cosim.cli import app
+from tests.cosim.staging import TINY, line, write_lines
+
+ROOT = Path(__file__).parents[3]
+SMALL = [f"--set={key}={json.dumps(value)}" for key, value in TINY.items()]
+NOISY = """
+import cosim
+
+class Noisy:
+    def decide(self, snapshot):
+        print("chatter")
+        assert snapshot.time_s != 3, "boom"
+        if snapshot.time_s == 5:
+            print("at five", flush=True)
+        return cosim.Decision([cosim.NO_HOP] * snapshot.n_cavs)
+
+class Steady:
+    def decide(self, snapshot):
+        if snapshot.time_s == 5:
+            print("at five", flush=True)
+"""
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "noisy.py").write_text(NOISY)
+
+
+def start(*arguments):
+    command = [sys.executable, ROOT / "run_scenario.py", "demo", *SMALL, *arguments]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+def cosim(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def test_a_failing_agent_is_reported_and_the_others_finish(tmp_path):
+    process = start("--agents", "noisy.py:Noisy,GREEDY")
+    out, err = process.communicate()
+    assert process.returncode == 1
+    assert "noisy.py:Noisy (failed)" in out and "chatter" not in out
+    assert "Traceback" in err and "AssertionError: boom" in err and "8/8 steps" in err
+    (summary,) = tmp_path.glob("results/demo-*/summary.json")
+    assert json.loads(summary.read_text())["agents"]["greedy"]["connectivity"] > 0
+
+
+@pytest.mark.parametrize(
+    ("victim", "stop"), [("run", signal.SIGINT), ("run", signal.SIGTERM), ("sumo", signal.SIGKILL)]
+)
+def test_a_stopped_run_keeps_its_steps_and_leaves_no_process(tmp_path, victim, stop):
+    options = ("--set", "traffic.interface=traci", "--save", "snapshots", "--duration", "100000", "--out", "out")
+    process = start("--agents", "greedy,noisy.py:Steady", *options)
+    assert any("at five" in text for text in process.stderr)
+    children = psutil.Process(process.pid).children(recursive=True)
+    os.kill(children[-1].pid if victim == "sumo" else process.pid, stop)
+    out, err = process.communicate(timeout=120)
+    assert (process.returncode, "Traceback" in err, "incomplete run" in out) == (1, False, True)
+    assert children and not any(child.is_running() for child in children)
+    assert json.loads((tmp_path / "out/summary.json").read_text())["complete"] is False
+    assert len((tmp_path / "out/steps.csv").read_text().splitlines()) > 10
+    assert cosim("solve", "out/snapshots.jsonl.gz", "--agent", "greedy").stdout.count("\n") >= 5
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["demo", "--agents", "nobody"], "unknown agent 'nobody'"),
+        (["demo", "--channel", "nothing"], "unknown channel 'nothing'"),
+        (["demo", "--set", "rsus.cuont=2"], "did you mean count"),
+        (["demo", "--set", "seed"], "write KEY=VALUE"),
+        (["demo", "--latency", "-1"], "decision.latency"),
+        (["demo", "--save", "link"], "did you mean links"),
+        (["demo", "--map", "absent.osm"], "absent.osm"),
+        (["demo", "--out", "noisy.py/out"], "cannot write to"),
+        (["porta"], "did you mean porta_pia"),
+        (["absent.toml"], "no such file"),
+    ],
+)
+def test_bad_input_gets_one_message_and_leaves_nothing(tmp_path, arguments, message):
+    done = cosim("run", *arguments)
+    assert (done.exit_code, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+    assert message in done.stderr
+    assert not (tmp_path / "results").exists()
+
+
+def test_solve_prints_a_line_for_each_snapshot(tmp_path):
+    path = write_lines(tmp_path / "s.jsonl", [line("aR ba", "abc"), line("")])
+    done = cosim("solve", path, "--agent", "MILP", "--set", "time_limit_s=5", "--set", "agent.milp.threads=1")
+    first, second = map(json.loads, done.stdout.splitlines())
+    assert first.pop("latency_ms") > 0
+    assert first == {"name": "aR ba", "routes": {"a": "R", "b": "a"}, "served": 2, "reached": 2, "bound": 2}
+    assert second["routes"] == {}
+    limited = cosim("solve", path, "--agent", "greedy", "--set", "decision.max_hops=1")
+    assert json.loads(limited.stdout.splitlines()[0])["routes"] == {"a": "R"}
+
+
+def test_solve_names_a_bad_line_after_solving_those_before(tmp_path):
+    done = cosim("solve", write_lines(tmp_path / "s.jsonl", [line("aR"), line("aX")]), "--agent", "noisy.py:Noisy")
+    assert (done.exit_code, json.loads(done.stdout)["served"]) == (2, 0)
+    assert "line 2" in done.stderr and "unknown id 'X'" in done.stderr
+
+
+def test_list_shows_what_there_is():
+    assert all(word in cosim("list").stdout for word in ("porta_pia", "greedy", "time_limit_s", "gemv2"))
+
+
+def test_help_loads_no_heavy_library():
+    code = "import sys, cosim.cli; print({'numpy', 'pydantic', 'numba', 'pandas'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

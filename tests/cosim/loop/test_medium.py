@@ -1,0 +1,59 @@
+import json
+import math
+
+import numpy as np
+import pytest
+
+import cosim
+from agents.snapshot_file import parse_snapshot
+from cosim.loop.medium import SharedMedium
+from cosim.loop.referee import Network
+from cosim.loop.steps import Step
+from radio.links import Links
+from scenarios.schema import RadioSpec
+from tests.cosim.staging import FirstLink, line, tiny
+
+
+def rates_mbps(snrs, routes, subchannels):
+    """Rate the routes' links in 10 MHz. `snrs` are linear; a pair below 1 is heard but has no link."""
+    ids = "abRS"
+    links = " ".join(ends for ends, snr in snrs.items() if snr >= 1)
+    snapshot = parse_snapshot(json.dumps(line(links, "ab", "RS")))[1]
+    ordered = sorted((ids.index(ends[0]), ids.index(ends[1]), 10 * math.log10(snr)) for ends, snr in snrs.items())
+    source, target, snr_db = map(np.array, zip(*ordered, strict=True))
+    unused = dict.fromkeys(("distance_m", "link_class", "loss_db", "capacity_mbps"))
+    step = Step(snapshot, 2, None, Links(source=source, target=target, snr_db=snr_db, **unused))
+    next_hop = np.array([ids.find(hop) for hop in routes])
+    medium = SharedMedium(RadioSpec(medium="shared", bandwidth_mhz=10, subchannels=subchannels))
+    rated = medium(Network(step, snapshot), next_hop)
+    return [rated.link_capacity_mbps[link] for link in cosim.score(rated, next_hop).link if link >= 0]
+
+
+def test_interference_counts_from_below_the_link_threshold():
+    # At R, a's 22.5 meets noise and b's 0.5: SINR 15. Nothing of a arrives at S.
+    assert rates_mbps({"aR": 22.5, "bS": 7, "bR": 0.5}, "RS", 1) == pytest.approx([40, 30])
+
+
+def test_a_cav_without_a_route_is_silent():
+    assert rates_mbps({"aR": 15, "bS": 7, "bR": 0.5}, "R-", 1) == pytest.approx([40])
+
+
+def test_subchannels_part_the_senders_and_halve_band_and_noise():
+    assert rates_mbps({"aR": 7.5, "bR": 1.5}, "RR", 2) == pytest.approx([5 * 4, 5 * 2])
+
+
+def test_a_relay_listens_half_of_the_time_and_sends_in_the_other():
+    assert rates_mbps({"aR": 15, "ba": 7, "ab": 7}, "Ra", 1) == pytest.approx([40 / 2, 30 / 2])
+
+
+def test_agents_see_the_same_links_on_both_media_and_sharing_costs_service():
+    radio = {"radio__bandwidth_mhz": 10, "traffic__demand_mbps": 2, "radio__vehicle_power_dbm": -10}
+    watchers = FirstLink(), FirstLink()
+    ideal, shared = (
+        cosim.run(tiny(radio__medium=medium, **radio), agents={"it": watcher}).summary["agents"]["greedy"]
+        for medium, watcher in zip(("ideal", "shared"), watchers, strict=True)
+    )
+    for one, other in zip(*(watcher.seen for watcher in watchers), strict=True):
+        assert one.link_capacity_mbps.tolist() == other.link_capacity_mbps.tolist()
+    assert shared["reachability"] == ideal["reachability"]
+    assert 0 < shared["connectivity"] < ideal["connectivity"]

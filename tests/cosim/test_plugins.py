@@ -1,0 +1,90 @@
+import subprocess
+import sys
+
+import pytest
+
+import cosim
+from cosim.plugins import make_agents, make_channel
+from tests.cosim.staging import tiny
+
+AGENT = """
+from __future__ import annotations
+from dataclasses import dataclass
+import cosim
+
+@dataclass
+class Mine:
+    patience: int = 1
+
+    def decide(self, snapshot):
+        return cosim.Decision([cosim.NO_HOP] * snapshot.n_cavs)
+"""
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [path for path in sys.path if path])
+
+
+@pytest.mark.parametrize(("file", "name"), [("agents.py", "agents.py:Mine"), ("lab_one.py", "lab_one:Mine")])
+def test_files_and_modules_take_options(tmp_path, file, name):
+    (tmp_path / file).write_text(AGENT)
+    made = make_agents(tiny(agents=[name, "greedy"], agent={name: {"patience": 3}}))
+    assert made[name].patience == 3
+
+
+def test_entry_points(tmp_path):
+    (tmp_path / "lab_two.py").write_text(AGENT)
+    (tmp_path / "lab-1.dist-info").mkdir()
+    (tmp_path / "lab-1.dist-info/METADATA").write_text("Name: lab\nVersion: 1\n")
+    (tmp_path / "lab-1.dist-info/entry_points.txt").write_text("[cosim.agents]\nlab = lab_two:Mine\n")
+    sys.path.append(str(tmp_path))
+    assert make_agents(tiny(agents=["Lab"], agent__lab__patience=2))["Lab"].patience == 2
+
+
+def test_make_agent_takes_options_as_keywords(tmp_path):
+    (tmp_path / "mine.py").write_text(AGENT)
+    assert cosim.make_agent("mine.py:Mine", patience=4).patience == 4
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"agents": ["gredy"]}, "unknown agent 'gredy'; did you mean greedy"),
+        ({"agent.mlip.time_limit_s": 1}, r"\[agent.mlip\] names no agent.*did you mean milp"),
+        ({"agents": ["milp"], "agent.milp.time_limit": 1}, "unknown option; did you mean time_limit_s"),
+        ({"agent.milp.time_limit": 1}, "unknown option; did you mean time_limit_s"),
+        ({"agents": ["milp"], "agent.milp.time_limit_s": -1}, "agent.milp.time_limit_s: should be greater than 0"),
+        ({"agents": ["milp"], "agent.milp.time_limit_s": True}, "should be a number"),
+        ({"agents": ["absent.py:Mine"]}, "No such file"),
+        ({"agents": ["mine.py:Min"]}, "no class Min with a method decide; did you mean Mine"),
+        ({"agents": ["broken.py:Mine"]}, r"ZeroDivisionError: .*broken.py, line 2"),
+    ],
+)
+def test_bad_agents(tmp_path, overrides, message):
+    (tmp_path / "mine.py").write_text(AGENT)
+    (tmp_path / "broken.py").write_text("\n1 / 0")
+    with pytest.raises(cosim.InputError, match=message):
+        make_agents(tiny(**overrides))
+
+
+def test_bad_channels():
+    with pytest.raises(cosim.InputError, match="unknown channel 'gemv'; did you mean gemv2"):
+        make_channel(tiny(radio__channel="gemv"))
+
+
+def test_a_class_is_not_an_agent():
+    with pytest.raises(cosim.InputError, match="should be an object"):
+        cosim.run(tiny(), agents={"it": dict})
+
+
+def test_import_says_when_a_users_file_hides_our_package(tmp_path):
+    (tmp_path / "models.py").touch()
+    (tmp_path / "script.py").write_text("import cosim")
+    done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
+    assert "models.py hides v2x-cosim's own package 'models'" in done.stderr
+
+
+def test_every_public_name_loads():
+    assert all(getattr(cosim, name) is not None for name in cosim.__all__)

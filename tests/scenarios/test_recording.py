@@ -1,0 +1,58 @@
+import gzip
+import json
+
+import pytest
+
+import cosim
+from tests.cosim.staging import FirstLink, line, tiny, write_lines
+
+EVENTS = [
+    {"time_s": 1.2, "rsu": "rsu0", "action": "fail"},
+    {"time_s": 2.7, "rsu": "rsu0", "action": "return"},
+    {"time_s": 3, "rsu": "rsu1", "load": 0.97},
+]
+
+
+@pytest.mark.parametrize("overrides", [{}, {"events": EVENTS, "step_s": 0.3, "decision.max_hops": 2}])
+def test_a_replay_gives_the_same_result(tmp_path, overrides):
+    scenario = tiny(agents=["greedy", "slow"], agent={"slow": {"use": "shortest-hop", "latency": 1500}}, **overrides)
+    live = cosim.run(scenario, out=tmp_path / "live", save=["snapshots"])
+    replay = cosim.run(tmp_path / "live/snapshots.jsonl.gz", out=tmp_path / "replay")
+    assert (tmp_path / "replay/steps.csv").read_bytes() == (tmp_path / "live/steps.csv").read_bytes()
+    assert replay.summary["agents"] == live.summary["agents"]
+    assert replay.summary["map"] == live.summary["map"]
+    assert replay.summary["wall_s"]["traffic"] == 0
+    saved = [snapshot for _, snapshot in cosim.read_snapshots(tmp_path / "live/snapshots.jsonl.gz")]
+    assert [snapshot.n_links for snapshot in saved] == live.steps.query("agent == 'greedy'")["links"].tolist()
+
+
+def test_a_snapshot_file_cannot_name_code_to_run(tmp_path):
+    settings = {"agents": ["greedy", "x.py:X", "milp", "y"], "agent": {"milp": {"use": "x.py:X"}, "y": {"use": "m:X"}}}
+    first = line("aR") | {"run": {"settings": settings, "map": {}, "warm_up": line("aR")}}
+    scenario = cosim.load_scenario(write_lines(tmp_path / "s.jsonl", [first]))
+    assert (scenario.agents, scenario.agent) == (("greedy",), {})
+
+
+def test_another_simulators_file_sets_the_step(tmp_path):
+    lines = [line("aR") | {"time_s": 50 + k / 2, "vehicles": ["a"], "run": 7} for k in range(3)]
+    path = tmp_path / "s.jsonl.gz"
+    path.write_bytes(gzip.compress("\r\n".join(map(json.dumps, lines)).encode()))
+    result = cosim.run(cosim.load_scenario(path, {"agents": "it"}), agents={"it": FirstLink()}, out=tmp_path / "out")
+    assert result.steps["time_s"].tolist() == [0, 0.5, 1]
+
+
+@pytest.mark.parametrize(
+    ("times_s", "overrides", "message"),
+    [
+        ([], {}, "holds no snapshot"),
+        ([0, 1, 5], {}, "line 3: time_s is 5, not 2"),
+        ([0, 1], {"duration_s": 9}, "holds 2 s"),
+        ([0, 1], {"radio.channel": "3gpp"}, "radio.channel cannot change saved snapshots"),
+        ([0, 1], {"feedback": {}}, "no traffic to steer"),
+        ([0, 1], {"radio.medium": "shared"}, "no interference"),
+    ],
+)
+def test_what_a_replay_cannot_do_is_refused(tmp_path, times_s, overrides, message):
+    path = write_lines(tmp_path / "s.jsonl", [line("aR") | {"time_s": time_s} for time_s in times_s])
+    with pytest.raises(cosim.InputError, match=message):
+        cosim.run(cosim.load_scenario(path, {"agents": "greedy"} | overrides))
