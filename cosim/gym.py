@@ -4,7 +4,7 @@ import math
 from collections.abc import Generator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import simpy
@@ -26,7 +26,7 @@ try:
 except ModuleNotFoundError:
     raise ModuleNotFoundError('Gymnasium is missing; in a clone of v2x-cosim, run: pip install ".[gym]"') from None
 
-Observation = dict[str, np.ndarray]
+Observation = dict[str, Any]
 
 MAX_CAVS = 5000  # the capacity matrix then takes 100 MB
 _LARGEST = 1e12
@@ -50,7 +50,7 @@ class _Policy:
         while self.reply is None and not self.simulation.finished.triggered:
             self.simulation.clock.step()
         if self.simulation.finished.triggered and not self.simulation.finished.ok:
-            raise self.simulation.finished.value
+            raise cast(BaseException, self.simulation.finished.value)
 
 
 class RelayEnv(gymnasium.Env[Observation, Ints]):

@@ -1,0 +1,62 @@
+"""The whole step against bare libsumo, and the Gymnasium environment against the plain loop."""
+
+import time
+from statistics import median
+
+import cosim
+from benchmarks.common import DISTRICTS, district, print_table
+from cosim.traffic.session import open_traffic
+from scenarios.maps.load import load_map
+
+STEPS = 600
+SEEDS = (1, 2, 3)
+BUSY = {"traffic.vehicles": 300, "traffic.cav_share": 1 / 3, "agents": ["greedy"], "duration_s": STEPS}
+
+
+def bare_step_ms(scenario, city):
+    """SUMO's step and a position read per vehicle, on the same traffic. Starting new trips is off the clock."""
+    with open_traffic(scenario, city) as traffic:
+        api, total_s = traffic.sumo.api, 0
+        for _ in range(STEPS):
+            traffic.fleet.top_up()
+            start = time.perf_counter()
+            api.simulationStep()
+            for vehicle in api.vehicle.getIDList():
+                api.vehicle.getPosition(vehicle)
+            total_s += time.perf_counter() - start
+    return 1e3 * total_s / STEPS
+
+
+def gym_step_ms(scenario):
+    agent = cosim.make_agent("greedy")
+    with cosim.RelayEnv(scenario) as env:
+        env.reset(seed=scenario.seed)
+        env.step(env.action_for(agent.decide(env.snapshot).next_hop))
+        start = time.perf_counter()
+        for _ in range(STEPS):
+            env.step(env.action_for(agent.decide(env.snapshot).next_hop))
+        return 1e3 * (time.perf_counter() - start) / STEPS
+
+
+def measure(name, seed):
+    scenario = district(name, BUSY | {"seed": seed})
+    city = load_map(scenario.map)
+    bare = bare_step_ms(scenario, city)
+    result = cosim.run(scenario, city)
+    ms = {part: 1e3 * wall_s / STEPS for part, wall_s in result.summary["wall_s"].items()}
+    ratios = {"ratio": ms["loop"] / bare, "gym": ms["loop"] / gym_step_ms(scenario)}
+    return ms | ratios | {"bare": bare, "cavs": result.steps["cavs"].mean()}
+
+
+def row(name):
+    runs = [measure(name, seed) for seed in SEEDS]
+    mid = {key: median(run[key] for run in runs) for key in runs[0]}
+    parts = " + ".join(f"{mid[part]:.2f}" for part in ("traffic", "radio", "agents", "referee"))
+    speed = [f"**{mid['ratio']:.2f}×**", f"{1e3 / mid['loop']:.0f}×", f"{mid['gym']:.0%}"]
+    return [name, f"{mid['cavs']:.0f}", f"{mid['bare']:.2f}", f"{mid['loop']:.2f}", parts, *speed]
+
+
+if __name__ == "__main__":
+    headings = ["District", "CAVs", "Bare libsumo, ms", "Whole step, ms", "Traffic + radio + agent + referee, ms"]
+    headings += ["Step ÷ bare (target 3×)", "Against real time", "Gymnasium's pace (target 80%)"]
+    print_table(headings, map(row, DISTRICTS))
