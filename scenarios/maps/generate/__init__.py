@@ -20,7 +20,8 @@ def generate_osm(path: Path, centre: Place | None, size_m: float, style: MapStyl
     """Write a made-up district that covers the square round `centre` and a margin. The centre seeds its layout."""
     if style.block_m > size_m:
         raise InputError(
-            f"map.style: blocks of {style.block_m:g} m do not fit a map of {size_m:g} m; lower block_m or raise map.size_m"
+            f"map.style: blocks of {style.block_m:g} m do not fit a map of {size_m:g} m; "
+            "lower block_m or raise map.size_m"
         )
     # A generous bound, so that a hopeless style is refused before a large city is built.
     check_room((1 - min(0.6 * style.street_width_m / style.block_m, 1)) ** 2, style)

@@ -118,6 +118,6 @@ def check_room(room_share: float, style: MapStyle) -> None:
     if room_share < style.built_up_share:
         raise InputError(
             f"map.style: blocks of {style.block_m:g} m and streets of {style.street_width_m:g} m leave room for a "
-            f"built_up_share of {np.floor(room_share * 100) / 100:g} at most, not {style.built_up_share:g}; lower it or "
-            "street_width_m, or raise block_m"
+            f"built_up_share of {np.floor(room_share * 100) / 100:g} at most, not {style.built_up_share:g}; lower it "
+            "or street_width_m, or raise block_m"
         )
