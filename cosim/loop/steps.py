@@ -15,6 +15,7 @@ from radio import draws
 from radio.channel import Channel
 from radio.links import LinkBudget, Links, Radio
 from radio.scene import Scene, Vehicles
+from scenarios.errors import InputError
 from scenarios.maps.city import CityMap
 from scenarios.rsus import Rsus, place_rsus
 from scenarios.schema import RadioSpec, Scenario
@@ -46,7 +47,10 @@ def live_steps(
 ) -> Iterator[Step]:
     """Yield steps without end, starting with the one before time 0."""
     rsus = place_rsus(scenario.rsus, city)
-    radio = Radio(channel, _scene(scenario, city, rsus), _budget(scenario.radio))
+    try:
+        radio = Radio(channel, _scene(scenario, city, rsus), _budget(scenario.radio))
+    except ValueError as error:
+        raise InputError(f"channel {scenario.radio.channel}: {error}") from None
     demand_stream = draws.stream(scenario.seed, "demand")
     while True:
         with watch("traffic"):

@@ -10,7 +10,7 @@ from scenarios.errors import InputError
 
 _RESULT_FILES = (
     *("summary.json", "steps.csv", "snapshots.jsonl.gz", "links.csv.gz", "runs.csv"),
-    *("connectivity.png", "latency.png", "map.png", "report.html"),
+    *("connectivity.png", "latency.png", "map.png", "report.html", "replay.json.gz"),
 )
 
 
