@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from cosim.loop.run import run
     from cosim.plugins import make_agent
     from cosim.results.result import Result
+    from cosim.results.stored import load_result
     from radio.channel import Paths, antennas
     from radio.links import LOS, NLOSB, NLOSV
     from radio.scene import Scene, Vehicles
@@ -30,6 +31,7 @@ _NAMES = {
     "cosim.loop.run": ("run",),
     "cosim.plugins": ("make_agent",),
     "cosim.results.result": ("Result",),
+    "cosim.results.stored": ("load_result",),
     "radio.channel": ("Paths", "antennas"),
     "radio.links": ("LOS", "NLOSB", "NLOSV"),
     "radio.scene": ("Scene", "Vehicles"),
@@ -53,6 +55,7 @@ __all__ = [
     "Vehicles",
     "antennas",
     "check_agent",
+    "load_result",
     "load_scenario",
     "make_agent",
     "read_snapshots",

@@ -4,14 +4,15 @@ import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from cosim.results.folder import check_free
-from cosim.results.frames import Frame
+from cosim.results.frames import Frame, Scenery
 from cosim.results.table import flatten, table_text
 from cosim.results.text import spreadsheet_text
+from scenarios.errors import InputError
 from scenarios.files import atomic
 from scenarios.maps.city import CityMap
 
@@ -29,7 +30,7 @@ class Result:
     summary: dict[str, Any]
     rows: dict[str, np.ndarray]  # each agent's ledger
     frames: dict[str, list[Frame]]
-    city: CityMap | None  # None for a run on saved snapshots
+    city: Scenery | None  # None for a run on saved snapshots; a stored result keeps only what is drawn
 
     def __repr__(self) -> str:
         return table_text(self.summary)
@@ -71,13 +72,18 @@ class Result:
         """Draw an agent's routes at the kept step nearest to a time; by default the best agent's, half-way through."""
         from cosim.results.map_plot import plot_map
 
+        if not self.frames:
+            raise InputError("this result has no frames to draw: it has no steps, or its folder no replay.json.gz")
+        if agent and agent not in self.frames:
+            raise InputError(f"this result has no frames of {agent!r}; choose from {', '.join(self.frames)}")
         agent = agent or max(self.frames, key=lambda name: self.summary["agents"][name]["connectivity"] or 0)
         frames = self.frames[agent]
         wanted_s = frames[-1].time_s / 2 if time_s is None else time_s
-        return plot_map(self.summary, self.city, agent, min(frames, key=lambda frame: abs(frame.time_s - wanted_s)))
+        nearest = min(frames, key=lambda frame: abs(frame.time_s - wanted_s))
+        return plot_map(self.summary, cast("CityMap | None", self.city), agent, nearest)
 
     def save(self, folder: str | Path) -> None:
-        """Write the summary, the steps and the plots into a folder that holds no result yet."""
+        """Write the summary, the steps, the plots and the report into a folder that holds no result yet."""
         check_free(Path(folder))
         write_figures(self, Path(folder))
         write_pictures(self, Path(folder))
@@ -93,9 +99,18 @@ def write_figures(result: Result, folder: Path) -> None:
 
 
 def write_pictures(result: Result, folder: Path) -> None:
+    """Write the replay, the report and the plots."""
+    from cosim.report.run import write_run_report
+    from cosim.results import replay
     from cosim.results.style import save
 
-    if result.frames:
+    packed = replay.pack_replay(result.frames, result.city) if result.frames else None
+    if packed:
+        with atomic(folder / replay.FILE) as partial:
+            partial.write_bytes(packed)
+    write_run_report(result, packed, folder / "report.html")
+    if len(result.steps):
         save(result.plot_connectivity(), folder / "connectivity.png")
         save(result.plot_latency(), folder / "latency.png")
+    if result.frames:
         save(result.plot_map(), folder / "map.png")

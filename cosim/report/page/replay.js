@@ -1,0 +1,80 @@
+// Reading replay.json.gz, and finding where everything is at any time. Lengths here are metres.
+
+const [UNLINKED, LINKED, SERVED] = [0, 1, 2];
+const PER_M = 10;
+const MAX_GLIDE_S = 4; // between frames further apart, a straight line would cut through the blocks
+const MAX_SPEED_MPS = 70; // anything faster was teleported
+
+async function unpackReplay(base64) {
+  const bytes = Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
+  const text = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  return new Replay(await new Response(text).json());
+}
+
+class Replay {
+  constructor(stored) {
+    this.map = stored.map;
+    this.names = stored.names;
+    const metres = (values) => Float64Array.from(values, (value) => (value ?? NaN) / PER_M);
+    const scenes = stored.scenes.map((scene) => ({
+      ...scene,
+      cav_xy: metres(scene.cav_xy),
+      other_xy: metres(scene.other_xy),
+      rsu_xy: metres(scene.rsu_xy),
+    }));
+    const framesOf = (agent) => agent.frames.map((frame) => ({ ...scenes[frame.scene], ...frame }));
+    this.frames = new Map(stored.agents.map((agent) => [agent.name, framesOf(agent)]));
+    this.bounds = this.map ? [...metres(this.map.bounds)] : boundsOf(scenes.flatMap((s) => [s.cav_xy, s.rsu_xy]));
+  }
+
+  /** The longest time from one kept frame to the next. */
+  get gap_s() {
+    return Math.max(0, ...[...this.frames.values()].map((frames) => frames[1]?.time_s ?? 0));
+  }
+
+  /** An agent's last frame up to a time, with the vehicles moved on towards the next; null if it has none. */
+  at(name, time_s) {
+    const frames = this.frames.get(name) ?? [];
+    const index = frames.findLastIndex((frame) => frame.time_s <= time_s + 1e-9);
+    const [frame, next] = [frames[index], frames[index + 1]];
+    if (!frame || !next || next.time_s - frame.time_s > MAX_GLIDE_S) return frame ?? null;
+    const gap_s = next.time_s - frame.time_s;
+    const moved = (ids, xy) => glide(frame[ids], frame[xy], next[ids], next[xy], (time_s - frame.time_s) / gap_s, gap_s);
+    return { ...frame, cav_xy: moved("cavs", "cav_xy"), other_xy: moved("others", "other_xy") };
+  }
+}
+
+function glide(ids, xy, nextIds, nextXy, share, gap_s) {
+  const places = new Map(nextIds.map((id, k) => [id, 2 * k]));
+  const moved = xy.slice();
+  ids.forEach((id, k) => {
+    const [dx, dy] = [nextXy[places.get(id)] - xy[2 * k], nextXy[places.get(id) + 1] - xy[2 * k + 1]];
+    if (Math.hypot(dx, dy) <= MAX_SPEED_MPS * gap_s) {
+      moved[2 * k] += share * dx;
+      moved[2 * k + 1] += share * dy;
+    }
+  });
+  return moved;
+}
+
+/** West, south, east and north of all known points in some flat arrays; null if there are none. */
+function boundsOf(arrays) {
+  const box = [Infinity, Infinity, -Infinity, -Infinity];
+  for (const xy of arrays) {
+    xy.forEach((value, k) => {
+      if (value < box[k % 2]) box[k % 2] = value;
+      if (value > box[2 + (k % 2)]) box[2 + (k % 2)] = value;
+    });
+  }
+  return box.every(Number.isFinite) ? box : null;
+}
+
+/** The nodes from a CAV along its existing links, until an RSU, a dead end or a loop. */
+function routeOf(frame, cav) {
+  const route = [cav];
+  for (let node = cav; frame.state[node] > UNLINKED; node = frame.next_hop[node]) {
+    route.push(frame.next_hop[node]);
+    if (route.indexOf(route.at(-1)) < route.length - 1) break;
+  }
+  return route;
+}

@@ -1,0 +1,135 @@
+"""Reading a run's folder back into a result."""
+
+import gzip
+import json
+import math
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, Field, ValidationError
+from shapely.errors import ShapelyError
+
+from cosim.results import replay
+from cosim.results.frames import Backdrop, Frame
+from cosim.results.result import FORMAT, Result
+from cosim.results.table import table_text
+from scenarios.errors import InputError
+
+_COUNTS = ("vehicles", "cavs", "links", "deadline_missed")
+_COLUMNS = ("time_s", "agent", *_COUNTS, "served", "reached", "latency_ms", "bound")
+_RESTORE = "restore it, or run the scenario again"
+_Positive = Annotated[float, Field(gt=0, strict=True, allow_inf_nan=False)]
+
+
+class _Decision(BaseModel):
+    deadline_ms: float = Field(strict=True)
+
+
+class _Scenario(BaseModel):
+    name: str
+    step_s: _Positive
+    seed: int
+    decision: _Decision
+    feedback: dict[str, Any] | None
+
+
+class _Agent(BaseModel):
+    connectivity: float | None
+    deadline_miss_rate: float | None
+
+
+class _Summary(BaseModel):
+    """What the plots and the report need. It is not the scenario's schema, which may change under a stored result."""
+
+    scenario: _Scenario
+    complete: bool
+    map: dict[str, Any]
+    agents: dict[str, _Agent] = Field(min_length=1)
+
+
+def load_result(folder: str | Path) -> Result:
+    """Read the result that a run wrote into a folder. Without replay.json.gz there, it has no frames and no map."""
+    folder = Path(folder)
+    if not (folder / "summary.json").is_file():
+        cause = "holds no summary.json" if folder.is_dir() else "is not a folder"
+        raise InputError(f"{folder} {cause}; give the folder that a run wrote its results to")
+    summary = _read_summary(folder / "summary.json")
+    rows = _read_steps(folder / "steps.csv", summary)
+    frames, backdrop = _read_replay(folder / replay.FILE, summary) if (folder / replay.FILE).exists() else ({}, None)
+    return Result(summary, rows, frames, backdrop)
+
+
+@contextmanager
+def _reading(path: Path, fix: str = _RESTORE) -> Iterator[None]:
+    """Turn whatever a missing or damaged file raises into one message."""
+    try:
+        yield
+    except InputError:
+        raise
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{path} is damaged ({'.'.join(map(str, first['loc']))}: {first['msg']}); {fix}") from None
+    except KeyError as error:
+        raise InputError(f"{path} is damaged (it lacks the key {error}); {fix}") from None
+    except (ValueError, TypeError, IndexError, OverflowError, EOFError, zlib.error, ShapelyError) as error:
+        raise InputError(f"{path} is damaged ({str(error).strip()}); {fix}") from None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror or error}; {fix}") from None
+
+
+def _checked(document: Any, path: Path, newest: int) -> dict[str, Any]:
+    if not isinstance(document, dict) or not isinstance(document.get("format"), int):
+        raise ValueError("it has no format number")
+    if document["format"] > newest:
+        raise InputError(
+            f"{path} has format {document['format']}, and this release reads up to {newest}; upgrade v2x-cosim"
+        )
+    return document
+
+
+def _read_summary(path: Path) -> dict[str, Any]:
+    with _reading(path):
+        summary = _checked(json.loads(path.read_bytes()), path, FORMAT)
+        _Summary.model_validate(summary)
+        table_text(summary)  # formats every figure, and so finds those that are not numbers
+    return summary
+
+
+def _read_steps(path: Path, summary: dict[str, Any]) -> dict[str, np.ndarray]:
+    with _reading(path):
+        steps = pd.read_csv(path, encoding="utf-8-sig", dtype={"agent": str}, keep_default_na=False, na_values=[""])
+        if missing := [column for column in _COLUMNS if column not in steps]:
+            raise ValueError(f"its first line must name the columns, with commas between, and lacks {missing[0]}")
+        steps = steps.dropna(how="all")
+        agents = steps.pop("agent").str.removeprefix("'")
+        steps = steps.astype({column: int if column in _COUNTS else float for column in _COLUMNS if column in steps})
+        rows = {}
+        for name, figures in summary["agents"].items():
+            own = steps[agents == name].sort_values("time_s")
+            _check_steps(own, name, figures["connectivity"], summary["scenario"]["step_s"])
+            rows[name] = np.asarray(own.drop(columns="time_s").to_records(index=False))
+    return rows
+
+
+def _check_steps(own: pd.DataFrame, agent: str, connectivity: float | None, step_s: float) -> None:
+    if not np.allclose(own["time_s"], np.arange(len(own)) * step_s, rtol=0, atol=step_s / 4):
+        raise ValueError(f"steps of {agent} are missing or repeated")
+    if own[["served", "reached", "bound"]].isna().to_numpy().any():
+        raise ValueError(f"a row of {agent} is cut short")
+    share = own["served"].sum() / own["cavs"].sum() if own["cavs"].any() else math.nan
+    if connectivity is not None and not math.isclose(share, connectivity, abs_tol=1e-6):
+        raise ValueError(f"the steps of {agent} do not add up to its connectivity in summary.json")
+
+
+def _read_replay(path: Path, summary: dict[str, Any]) -> tuple[dict[str, list[Frame]], Backdrop | None]:
+    with _reading(path, "restore it, or delete it to do without the map and the replay"):
+        document = _checked(json.loads(gzip.decompress(path.read_bytes())), path, replay.FORMAT)
+        frames, backdrop = replay.unpack_replay(document)
+        if not set(frames) <= set(summary["agents"]) or not all(frames.values()):
+            raise ValueError("its agents are not those of summary.json")
+    return frames, backdrop
