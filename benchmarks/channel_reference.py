@@ -14,6 +14,7 @@ from dataclasses import dataclass, fields
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import shapely
@@ -41,6 +42,8 @@ SHARES = (0.85, 0.10, 0.05)
 SNAPSHOTS = ((0, False), (1, False), (2, True))  # seed, vehicle bodies
 REFERENCE_RAYS = 100_000
 SOURCES_A_CALL = 5
+# Sionna RT tells paths apart by a hash table, whose usual size of 10⁶ loses some strong paths at 10⁵ rays.
+REFERENCE_TABLE = 10_000_019
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,16 +105,17 @@ def direct_scene(scene: Scene, vehicles: Vehicles) -> Any:
     return sionna_scene(parts, np.zeros(3), scene.carrier_ghz)
 
 
-def direct_loss_db(stage: Any, sources_m: Floats, targets_m: Floats, rays: int) -> Floats:
-    """Call Sionna RT once, as its manual does, and return the losses from each source to each target."""
+def direct_loss_db(stage: Any, sources_m: Floats, targets_m: Floats, rays: int, table: int = 1_000_003) -> Floats:
+    """Call Sionna RT's PathSolver once, and return the losses from each source to each target."""
     from sionna import rt
 
     stage.remove([*stage.transmitters, *stage.receivers])
     stage.add([rt.Transmitter(f"tx{k}", xyz_m) for k, xyz_m in enumerate(sources_m.tolist())])
     stage.add([rt.Receiver(f"rx{k}", xyz_m) for k, xyz_m in enumerate(targets_m.tolist())])
-    paths = rt.PathSolver()(
-        stage, max_depth=3, samples_per_src=rays, max_num_paths_per_src=10 * rays, diffraction=True, refraction=False
-    )
+    with patch.object(rt.path_solvers.SBCandidateGenerator, "MIN_SPEC_COUNT_SIZE", table):
+        paths = rt.PathSolver()(
+            stage, max_depth=3, samples_per_src=rays, max_num_paths_per_src=5 * rays, diffraction=True, refraction=False
+        )
     gain = np.square([part.numpy() for part in paths.a], dtype=float).sum(axis=(0, -1))[:, 0, :, 0]
     with np.errstate(divide="ignore"):
         return np.asarray(-10 * np.log10(gain.T))
@@ -123,7 +127,16 @@ def cases(trace: bool = True) -> Iterator[Case]:
         for district in DISTRICTS:
             spec = map_spec(district)
             assert spec.file
-            settings = (spec.centre, seed, bodies, CAVS, VEHICLES, REFERENCE_RAYS, version("sionna-rt"))
+            settings = (
+                spec.centre,
+                seed,
+                bodies,
+                CAVS,
+                VEHICLES,
+                REFERENCE_RAYS,
+                REFERENCE_TABLE,
+                version("sionna-rt"),
+            )
             digest = hashlib.sha256(spec.file.read_bytes() + repr(settings).encode()).hexdigest()
             path = cache_dir() / "channel-references" / f"{digest[:24]}.npz"
             if trace and not path.exists():
@@ -146,7 +159,7 @@ def _trace(spec: MapSpec, seed: int, bodies: bool, path: Path) -> None:
     loss_db = np.full((CAVS, CAVS), np.nan)
     for start in range(0, CAVS, SOURCES_A_CALL):
         sources = slice(start, start + SOURCES_A_CALL)
-        loss_db[sources, start:] = direct_loss_db(stage, xyz_m[sources], xyz_m[start:], REFERENCE_RAYS)
+        loss_db[sources, start:] = direct_loss_db(stage, xyz_m[sources], xyz_m[start:], REFERENCE_RAYS, REFERENCE_TABLE)
     outlines = np.frombuffer(shapely.GeometryCollection(list(city.buildings.outlines)).wkb, np.uint8)
     with atomic(path) as partial:
         np.savez_compressed(

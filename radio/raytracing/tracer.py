@@ -12,6 +12,7 @@ from unittest.mock import patch
 import drjit as dr
 import mitsuba as mi
 import numpy as np
+from scipy.spatial import KDTree
 from sionna import rt
 from sionna.rt.path_solvers import sb_deterministic
 from sionna.rt.path_solvers.field_calculator import FieldCalculator
@@ -23,6 +24,8 @@ from radio.scene import Floats, Ints
 MOST_RADIOS = 72  # at either end of one call
 MOST_TESTS = 20_000_000  # of a ray's hit against a target in one call, each of which takes about 40 bytes
 FIRST_ROOM = 0.1  # candidate paths for each such test; a call that needs more is made again
+HASH_TABLE = 1_000_003  # a prime: at Sionna RT's own 10⁶ its hashes collide more often, and each collision loses a path
+SAME_DIRECTION, SAME_POWER = 1e-3, 0.05  # relative
 # Sionna RT compiles anew for each number of sources or targets, so both are padded to a multiple of this. No ray of a
 # spare source meets anything, and no wall sees a spare target.
 PADDING = 8
@@ -97,12 +100,18 @@ class Tracer:
         )
         power = dr.select(paths.valid, dr.square(dr.abs(paths.a[0][0])), 0).numpy()
         pair = paths.source_indices.numpy() * shape[1] + paths.target_indices.numpy()
-        return np.bincount(pair, power, math.prod(shape)).reshape(shape).astype(np.float64)
+        found = np.flatnonzero(power > 0)
+        directions = np.vstack([paths.k_tx.numpy(), paths.k_rx.numpy()])
+        found = found[_distinct(pair[found], directions[:, found].T, power[found])]
+        return np.bincount(pair[found], power[found], math.prod(shape)).reshape(shape).astype(np.float64)
 
     def _candidates(self, ends: dict[str, Any]) -> Any:
         targets = dr.width(ends["tgt_positions"])
         room = targets + math.ceil(FIRST_ROOM * self._hits * targets)
-        with patch.object(sb_deterministic, "fibonacci_lattice", self._fan.lattice):
+        with (
+            patch.object(sb_deterministic, "fibonacci_lattice", self._fan.lattice),
+            patch.object(rt.path_solvers.SBCandidateGenerator, "MIN_SPEC_COUNT_SIZE", HASH_TABLE),
+        ):
             while True:
                 paths = self._generator(
                     mi_scene=self._stage.mi_scene,
@@ -124,6 +133,17 @@ class Tracer:
                 if not paths.buffer_size or np.bincount(paths.source_indices.numpy()).max() < room:
                     return paths
                 room *= 2
+
+
+def _distinct(pair: Ints, directions: Floats, power: Floats) -> Ints:
+    """Return the indices of the paths without their copies, given the (p, 6) directions of departure and arrival.
+
+    Sionna RT knows a wall by its plane, to a millimetre. Kilometres from the origin single precision is coarser than
+    that, and it finds one path several times.
+    """
+    marks = np.column_stack([2 * pair, directions / SAME_DIRECTION, np.log(power) / SAME_POWER])
+    copies = KDTree(marks).query_pairs(1, p=np.inf, output_type="ndarray")
+    return np.setdiff1d(np.arange(len(pair)), copies.max(axis=1))
 
 
 def _padded(xyz_m: Floats, spare_m: tuple[float, float, float], most: int) -> Any:

@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import shapely
 
 from benchmarks.channel_reference import direct_loss_db, direct_scene
 from radio.channel import antennas
 from radio.gemv2 import Gemv2
 from radio.links import LOS, NLOSB, NLOSV
 from radio.raytracing.channels import Hybrid, Sionna
-from tests.radio.scenes import BUS, CAR, CARRIER_GHZ, free_space, losses, random_town, scene_of, traffic
+from tests.radio.scenes import BUS, CAR, CARRIER_GHZ, footprints, free_space, losses, random_town, scene_of, traffic
 from tests.radio.sionna_needed import need_sionna
 
 pytestmark = pytest.mark.usefixtures("sionna")
@@ -171,3 +172,13 @@ def test_above_10_ghz_the_ground_is_concrete():
 def test_a_carrier_that_a_material_does_not_cover_is_refused(options, carrier_ghz, limits):
     with pytest.raises(ValueError, match=f"from {limits} GHz, and radio.carrier_ghz is {carrier_ghz}"):
         Sionna(**options).prepare(scene_of(carrier_ghz=carrier_ghz))
+
+
+def test_no_path_counts_twice_far_from_the_middle_of_the_map():
+    scene, vehicles = random_town(2, size_m=200, buildings=12, count=24, vehicle_blockage=False)
+    twin_town = shapely.transform(scene.buildings.outlines, lambda xy_m: xy_m + 20_000)
+    wide = replace(scene, buildings=footprints([*scene.buildings.outlines, *twin_town]))
+    near, far = (losses(Sionna(diffraction=False), town, vehicles) for town in (scene, wide))
+    errors_db = [far[pair][0] - loss_db for pair, (loss_db, _) in near.items() if loss_db < 100]
+    assert len(errors_db) > 30
+    assert np.min(errors_db) > -0.5
