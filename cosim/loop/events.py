@@ -47,33 +47,29 @@ class RsuStates:
 
 
 class Recovery(Meter):
-    """Times how long after each event an agent again serves 95% of the share of the ceiling that it served before."""
+    """Times how long after each event an agent again serves 95% of its usual share of the ceiling.
 
-    def __init__(self, events: list[RsuEvent]) -> None:
-        self._events = events
+    That share is taken at the ends of steps, when its decisions have landed, so a slow agent gets no lower mark.
+    """
+
+    def __init__(self, events: list[RsuEvent], step_us: int) -> None:
+        self._events, self._step_us = events, step_us
         self._coming = deque(enumerate(s_to_us(event.time_s) for event in events))
-        self._recent: deque[tuple[int, int, int, int]] = deque()  # start, end, served and bound of each spell
+        self._step_ends: deque[tuple[int, int]] = deque(maxlen=max(1, BASELINE_US // step_us))  # served and bound
         self._open: dict[int, tuple[int, float]] = {}  # each event's time, and the share to get back to
         self._recovery_s: dict[int, float] = {}
 
     def add(self, spell: Spell) -> None:
         while self._coming and self._coming[0][1] <= spell.start_us:
             event, time_us = self._coming.popleft()
-            self._open[event] = time_us, RECOVERED_SHARE * self._share_before(time_us)
+            served, bound = map(sum, zip((0, 0), *self._step_ends, strict=True))
+            self._open[event] = time_us, RECOVERED_SHARE * (served / bound if bound else 1)
         for event, (time_us, share) in list(self._open.items()):
             if spell.n_served >= share * spell.network.bound:
                 self._recovery_s[event] = (spell.start_us - time_us) / 1e6
                 del self._open[event]
-        self._recent.append((spell.start_us, spell.start_us + spell.duration_us, spell.n_served, spell.network.bound))
-        while self._recent[0][1] < spell.start_us - BASELINE_US:
-            self._recent.popleft()
-
-    def _share_before(self, time_us: int) -> float:
-        served = bound = 0
-        for start_us, end_us, n_served, n_bound in self._recent:
-            duration_us = max(0, end_us - max(start_us, time_us - BASELINE_US))
-            served, bound = served + n_served * duration_us, bound + n_bound * duration_us
-        return served / bound if bound else 1.0
+        if (spell.start_us + spell.duration_us) % self._step_us == 0:
+            self._step_ends.append((spell.n_served, spell.network.bound))
 
     def figures(self) -> dict[str, object]:
         return {

@@ -169,7 +169,7 @@ class Simulation:
         if scenario.delivery or scenario.feedback:
             meters.append(outages)
         if self._events:
-            meters.append(Recovery(self._events))
+            meters.append(Recovery(self._events, scenario.step_us))
         medium = SharedMedium(scenario.radio) if scenario.radio.medium == "shared" else ideal_medium
         referee = Referee(network, self.clock.now_us, medium, ms_to_us(scenario.decision.switch_ms), meters)
         return Seat(name, player, referee, ledger, outages, [meter.figures for meter in meters])

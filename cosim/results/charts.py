@@ -70,7 +70,11 @@ def mark_events(axes: Axes, summary: Summary) -> None:
     for time_s, texts in by_time.items():
         axes.axvline(time_s, color=INK, linestyle=":", linewidth=0.8)
         label = literal(", ".join(texts))
-        axes.text(time_s, 0.02, label, transform=axes.get_xaxis_transform(), rotation=90, ha="right", fontsize=7)
+        place = axes.get_xaxis_transform()
+        box = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 1}
+        axes.annotate(
+            label, (time_s, 0.99), (-2, 0), place, "offset points", rotation=90, ha="right", va="top", size=7, bbox=box
+        )
 
 
 def _share(rows: pd.DataFrame, column: str, window: int, step_s: float) -> tuple[pd.Series, pd.Series]:

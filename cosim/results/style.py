@@ -14,7 +14,7 @@ from scenarios.files import atomic
 # Okabe and Ito's colours, and Paul Tol's muted ones: both sets were designed for colour-blind readers.
 _SHIPPED = {
     "one-hop": "#999999",
-    "shortest-hop": "#DDCC77",
+    "shortest-hop": "#882255",
     "greedy": "#E69F00",
     "milp": "#D55E00",
     "gine": "#009E73",
@@ -22,7 +22,7 @@ _SHIPPED = {
     "gp-milp": "#CC79A7",
     "anytime": "#0072B2",
 }
-_OTHERS = ("#332288", "#882255", "#117733", "#999933", "#AA4499", "#44AA99", "#CC6677", "#663333")
+_OTHERS = ("#332288", "#117733", "#999933", "#AA4499", "#44AA99", "#CC6677", "#663333", "#DDCC77")
 INK = "#222222"
 
 _RC: dict[Any, Any] = {

@@ -55,3 +55,11 @@ def test_impossible_events_are_refused_on_loading(events, message):
 def test_events_on_saved_snapshots_name_their_rsus(tmp_path):
     with pytest.raises(cosim.InputError, match="use one of: R"):
         play(tmp_path, [line("aR")], events=[{"time_s": 0, "rsu": "rsu0", "action": "fail"}])
+
+
+def test_a_slow_agent_is_held_to_what_it_serves_once_its_decisions_have_landed(tmp_path):
+    # a and b change RSU at every step and wait 0.6 s for routes, so the agent averages 60% of the ceiling. When T returns
+    # it serves 3 of 4, and the fourth only at 10.6 s.
+    lines = [line(f"a{rsu} b{rsu} cU dT", "abcd", "RSTU") for rsu in "RS" * 6]
+    events = [{"time_s": 0, "rsu": "T", "action": "fail"}, {"time_s": 9.7, "rsu": "T", "action": "return"}]
+    assert recoveries_s(play(tmp_path, lines, latency=600, events=events)) == [0, 0.9]
