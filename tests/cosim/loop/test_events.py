@@ -58,7 +58,7 @@ def test_events_on_saved_snapshots_name_their_rsus(tmp_path):
 
 
 def test_a_slow_agent_is_held_to_what_it_serves_once_its_decisions_have_landed(tmp_path):
-    # a and b change RSU at every step and wait 0.6 s for routes, so the agent averages 60% of the ceiling. When T returns
+    # a and b change RSU at every step and wait 0.6 s for routes: 60% of the ceiling on average. When T returns
     # it serves 3 of 4, and the fourth only at 10.6 s.
     lines = [line(f"a{rsu} b{rsu} cU dT", "abcd", "RSTU") for rsu in "RS" * 6]
     events = [{"time_s": 0, "rsu": "T", "action": "fail"}, {"time_s": 9.7, "rsu": "T", "action": "return"}]
