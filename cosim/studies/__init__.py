@@ -1,0 +1,1 @@
+"""Studies: a grid of runs on a Dask cluster, stored run by run, with intervals over seeds."""

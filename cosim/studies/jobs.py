@@ -1,0 +1,143 @@
+"""Making runs ready to send: each is checked, its map is built, and its inputs are reduced to keys."""
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from typing import Any
+
+from cosim.plugins import AGENT, CHANNEL, Kind, make_agents, make_channel
+from cosim.results.provenance import map_facts
+from cosim.studies.file import Run
+from cosim.studies.parcels import Contents, Parcel, fingerprint
+from cosim.studies.plugin_files import Plugin, pack_plugin
+from scenarios.errors import InputError
+from scenarios.maps.bundle import pack_map, unpack_map
+from scenarios.maps.city import CityMap
+from scenarios.maps.load import load_map
+from scenarios.recording import recorded_map, recorded_snapshots
+from scenarios.rsus import place_rsus
+from scenarios.schema import AgentSpec, PluginSpec, Scenario
+
+_MAP_FILE = "map.zip"
+_KEYED_APART: Any = {"name": True, "agents": True, "agent": True, "channel": True, "map": {"file", "name"}}
+
+
+def releases() -> dict[str, str]:
+    """Return the versions that all runs of a study must share."""
+    return {package: version(package) for package in ("v2x-cosim", "eclipse-sumo")}
+
+
+@dataclass(frozen=True)
+class World:
+    """A built map, or a snapshot file."""
+
+    facts: dict[str, Any]
+    checksum: str  # of the data that it was made from: a map built twice is not the same byte for byte
+    parcel: Parcel
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """A run with all that a worker needs for it."""
+
+    run: Run
+    key: str  # changes with anything that can change the run's snapshots or rules, and not with its agents
+    world: World
+    channel: Plugin | None
+    agents: dict[str, Plugin]
+    contents: Contents  # the bytes of all the study's parcels
+
+    def agent_key(self, name: str) -> str:
+        return fingerprint((self.key, name, self.agents[name].key, self.run.scenario.latency_of(name)))
+
+    def only(self, agents: Collection[str]) -> "Job":
+        return replace(self, agents={name: plugin for name, plugin in self.agents.items() if name in agents})
+
+    def unpack(self) -> tuple[Scenario, CityMap | None]:
+        """On a worker: return the scenario with this machine's paths, and its map."""
+        scenario, folder = self.run.scenario, self.world.parcel.unpack(self.contents)
+        tables = {name: AgentSpec(**plugin.unpack(self.contents)) for name, plugin in self.agents.items()}
+        channels = {scenario.radio.channel: PluginSpec(**self.channel.unpack(self.contents))} if self.channel else {}
+        local = scenario.model_copy(update={"agents": tuple(tables), "agent": tables, "channel": channels})
+        if scenario.recording:
+            spec = scenario.map.model_copy(update={"file": folder / scenario.recording.name})
+            return local.model_copy(update={"map": spec}), None
+        return local, unpack_map((folder / _MAP_FILE).read_bytes())
+
+
+def prepare(runs: Iterable[Run], with_agents: bool = True) -> list[Job]:
+    """Check every run's plug-ins and RSUs and build every map, each once. Raises InputError at the first fault."""
+    packer = _Packer()
+    plugins = {run: (packer.channel(run), packer.agents(run) if with_agents else {}) for run in runs}
+    shared, jobs = releases(), []
+    for run, (channel, agents) in plugins.items():  # maps come last, since they may have to be downloaded
+        world = packer.world(run)
+        settings = run.scenario.model_dump(mode="json", exclude=_KEYED_APART | {"decision": {"latency"}})
+        key = fingerprint((shared, settings, world.checksum, channel and channel.key))
+        jobs.append(Job(run, key, world, channel, agents, packer.contents))
+    return jobs
+
+
+@contextmanager
+def _naming(run: Run) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{str(run).rpartition(',')[0]}: {error}") from None
+
+
+class _Packer:
+    """Remembers what it has checked and packed, since most runs share most of it."""
+
+    def __init__(self) -> None:
+        self.contents: dict[str, bytes] = {}
+        self._checked: set[str] = set()
+        self._plugins: dict[str, Plugin] = {}
+        self._worlds: dict[str, World] = {}
+        self._cities: dict[str, CityMap] = {}
+
+    def agents(self, run: Run) -> dict[str, Plugin]:
+        scenario = run.scenario
+        if self._is_new(scenario.agents, scenario.agent):
+            with _naming(run):
+                make_agents(scenario)
+        tables = {name: scenario.agent.get(name, AgentSpec()) for name in scenario.agents}
+        return {name: self._plugin(AGENT, name, spec.model_dump(exclude={"latency"})) for name, spec in tables.items()}
+
+    def channel(self, run: Run) -> Plugin | None:
+        scenario, name = run.scenario, run.scenario.radio.channel
+        if scenario.recording:
+            return None
+        if self._is_new(name, scenario.channel):
+            with _naming(run):
+                make_channel(scenario)
+        return self._plugin(CHANNEL, name, scenario.channel.get(name, PluginSpec()).model_dump())
+
+    def world(self, run: Run) -> World:
+        scenario, rsus, which = run.scenario, run.scenario.rsus, repr(run.scenario.map)
+        with _naming(run):
+            if which not in self._worlds:
+                self._worlds[which] = self._pack_world(scenario, which)
+            if not scenario.recording and self._is_new(which, rsus.count, rsus.sites):
+                place_rsus(rsus, self._cities[which])
+            if scenario.recording and self._is_new(which, scenario.n_steps, scenario.events):
+                next(recorded_snapshots(scenario.recording, scenario))
+        return self._worlds[which]
+
+    def _pack_world(self, scenario: Scenario, which: str) -> World:
+        if file := scenario.recording:
+            parcel = Parcel.pack(file.parent, {file.name: file.read_bytes()}, self.contents)
+            return World(recorded_map(file), parcel.checksums[file.name], parcel)
+        city = self._cities[which] = load_map(scenario.map)
+        return World(map_facts(city), city.checksum, Parcel.pack(None, {_MAP_FILE: pack_map(city)}, self.contents))
+
+    def _plugin(self, kind: Kind, name: str, table: dict[str, Any]) -> Plugin:
+        if (which := repr((kind.table, name, table))) not in self._plugins:
+            self._plugins[which] = pack_plugin(kind, name, table, self.contents)
+        return self._plugins[which]
+
+    def _is_new(self, *settings: object) -> bool:
+        known = len(self._checked)
+        self._checked.add(repr(settings))
+        return len(self._checked) > known

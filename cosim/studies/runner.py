@@ -1,0 +1,70 @@
+"""The process in which runs take place, one after another. It has one thread, and knows nothing of Dask."""
+
+import logging
+import pickle
+import socket
+import sys
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from logging.handlers import BufferingHandler
+from multiprocessing.connection import Connection
+from typing import Any
+
+from cosim.results import provenance
+from cosim.studies.jobs import Job, releases
+from cosim.studies.parcels import MissingFiles
+from cosim.traffic.session import TrafficError
+from scenarios.errors import InputError
+from scenarios.maps.city import CityMap
+from scenarios.schema import Scenario
+
+Task = Callable[[Scenario, CityMap | None], Any]
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A task's value, its error, or the checksums of files to send with it next time."""
+
+    value: Any = None
+    error: str = ""
+    missing: tuple[str, ...] = ()
+    machine: dict[str, Any] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+
+
+def serve(descriptor: int) -> None:
+    """Answer each order that comes over the connection, until the process is killed."""
+    connection = Connection(descriptor)
+    while True:
+        search_path = list(sys.path)
+        connection.send(_reply(*pickle.loads(connection.recv_bytes())))
+        sys.path[:] = search_path
+
+
+def _reply(task: Task, job: Job, wanted: dict[str, str]) -> Reply:
+    machine = {"host": socket.gethostname()} | provenance.machine()
+    if releases() != wanted:
+        return Reply(error=f"{machine['host']} has {releases()}; install {wanted} there")
+    heard = BufferingHandler(capacity=1000)
+    log = logging.getLogger("cosim")
+    log.handlers, log.propagate = [heard], False
+    try:
+        _cap_ray_tracer(job)
+        value = task(*job.unpack())
+    except MissingFiles as missing:
+        return Reply(missing=missing.args)
+    except (InputError, TrafficError) as error:
+        return Reply(error=str(error))
+    except (Exception, SystemExit):
+        return Reply(error=traceback.format_exc())
+    warnings = tuple(record.getMessage() for record in heard.buffer if record.levelno == logging.WARNING)
+    return Reply(value, machine=machine, warnings=warnings)
+
+
+def _cap_ray_tracer(job: Job) -> None:
+    """Sionna RT starts a thread for each core, whatever the environment says."""
+    if job.channel and job.channel.table["use"] in ("sionna", "hybrid"):
+        import drjit
+
+        drjit.set_thread_count(1)
