@@ -1,6 +1,6 @@
 """Who drives from where to where. Everything about a vehicle is drawn from the seed and its id."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from graphlib import TopologicalSorter
 from itertools import count
 from typing import NamedTuple
@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from radio import draws
-from radio.scene import Floats, Keys
+from radio.scene import Bools, Floats, Ints, Keys
 from scenarios.errors import InputError
 from scenarios.maps.city import CityMap, Edges
+from scenarios.schema import TrafficSpec
 
 # Length, width and height in metres: the means, then the standard deviations. The car is GEMV²'s.
 SIZES_M = {
@@ -36,9 +37,9 @@ class Trip(NamedTuple):
     start_m: float  # how far along the origin
 
 
-def _choose(weights: Floats, uniforms: Floats) -> np.ndarray:
+def _choose(weights: Floats, uniforms: Floats) -> Ints:
     total = np.cumsum(weights)
-    return np.searchsorted(total, uniforms * total[-1])
+    return np.asarray(np.searchsorted(total, uniforms * total[-1]))
 
 
 def _reachable_groups(edges: Edges) -> list[int]:
@@ -57,9 +58,9 @@ def _reachable_groups(edges: Edges) -> list[int]:
 class Demand:
     """An endless, numbered series of trips across a district."""
 
-    def __init__(self, city: CityMap, mix: Mapping[str, float], seed: int) -> None:
+    def __init__(self, city: CityMap, traffic: TrafficSpec, seed: int) -> None:
         self._city, self._edges, self._seed = city, city.edges, seed
-        self._shares = np.array([mix.get(kind, 0.0) for kind in SIZES_M])
+        self._shares = np.array([sum(share for name, share in traffic.mix.items() if name == kind) for kind in SIZES_M])
         self._reachable = _reachable_groups(city.edges)
         self._group = city.edges.group.tolist()
         self._enters, leaves = self._on_border(city.edges.start_xy_m), self._on_border(city.edges.end_xy_m)
@@ -70,11 +71,11 @@ class Demand:
         across_m = float(np.ptp(np.vstack((city.edges.start_xy_m, city.edges.end_xy_m)), axis=0).max())
         self._shortest_m = min(TRIP_M[0], across_m / 2)
 
-    def _on_border(self, xy_m: Floats) -> np.ndarray:
+    def _on_border(self, xy_m: Floats) -> Bools:
         bounds_m = np.array(self._city.bounds_m)
         return np.asarray(np.minimum(xy_m - bounds_m[:2], bounds_m[2:] - xy_m).min(axis=1) < 5)
 
-    def _weights(self, on_border: np.ndarray) -> Floats:
+    def _weights(self, on_border: Bools) -> Floats:
         """Weigh the edges as ends of trips. The border's part shrinks as the district grows."""
         west_m, south_m, east_m, north_m = self._city.bounds_m
         side_km = (east_m - west_m + north_m - south_m) / 2000
@@ -85,7 +86,7 @@ class Demand:
     def _uniforms(self, purpose: str, keys: Keys) -> Floats:
         return draws.uniforms(draws.stream(self._seed, purpose), keys)
 
-    def _sizes_m(self, kinds: np.ndarray, keys: Keys) -> Floats:
+    def _sizes_m(self, kinds: Ints, keys: Keys) -> Floats:
         mean_m, deviation_m = np.array(list(SIZES_M.values()))[kinds].transpose(1, 0, 2)
         radius, turn = (
             np.column_stack([self._uniforms(f"{side} {part}", keys) for side in ("length", "width", "height")])
@@ -96,7 +97,7 @@ class Demand:
 
     def _candidates(self, start_xy_m: Floats, keys: Keys) -> list[list[int]]:
         """Draw destinations for each trip, in order of preference; -1 stands for one that is too near."""
-        tries = (keys[:, None] + np.arange(_CANDIDATES, dtype=np.uint64)).ravel()
+        tries = np.add.outer(keys, np.arange(_CANDIDATES, dtype=np.uint64)).ravel()
         candidates = _choose(self._destinations, self._uniforms("destination", tries)).reshape(len(keys), -1)
         distance_m = np.linalg.norm(self._edges.end_xy_m[candidates] - start_xy_m[:, None], axis=2)
         order = np.argsort(np.maximum(distance_m, TRIP_M[1]), axis=1, kind="stable")

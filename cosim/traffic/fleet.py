@@ -1,12 +1,13 @@
 """Where vehicles come from: our own steady demand, or a SUMO scenario's routes."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 
 from radio.scene import Floats
-from scenarios.demand import SIZES_M, Demand, Trip
+from scenarios.demand import Demand, Trip
 from scenarios.errors import InputError
 from scenarios.maps.city import CityMap
 from scenarios.schema import Scenario
@@ -14,8 +15,6 @@ from scenarios.schema import Scenario
 QUEUED_M = 15.0  # a district is refused a target that leaves each vehicle less lane than this
 FILL_S = 120.0  # how long a district may take to fill
 STUCK_S = 120  # a vehicle that stands this long at the head of a queue leaves the road
-_LOOK = {"car": "passenger", "van": "delivery", "bus": "bus"}
-_ACCELERATION_MPS2 = {"car": 2.6, "van": 2.0, "bus": 1.2}
 _BY_CURRENT_TRAVEL_TIMES = 1  # TraCI's ROUTING_MODE_AGGREGATED
 
 
@@ -46,12 +45,13 @@ class SteadyFleet:
                 f"traffic.vehicles: {self._target:,} vehicles cannot move on the {lanes_m / 1000:.1f} km of lanes of "
                 f"{city.origin}; ask for fewer than {lanes_m / QUEUED_M:,.0f}, or enlarge the district"
             )
-        self._trips = Demand(city, scenario.traffic.mix, scenario.seed).trips(scattered=self._target)
+        self._trips = Demand(city, scenario.traffic, scenario.seed).trips(scattered=self._target)
         self._sizes_m: dict[str, Floats] = {}
         self._routes: set[str] = set()
         self._step_s = round(scenario.step_s / np.ceil(scenario.step_s), 3)
         self.options = [
             *("--net-file", str(city.sumo_file), f"--step-length={self._step_s}"),
+            *("--additional-files", str(Path(__file__).with_name("drivers.add.xml"))),
             # Drivers decide once a second whatever the step, so a shorter one refines the same traffic.
             *("--step-method.ballistic", f"--default.action-step-length={self._step_s * round(1 / self._step_s):.3f}"),
             *("--max-depart-delay=0", "--collision.action=none"),
@@ -62,10 +62,6 @@ class SteadyFleet:
 
     def start(self, api: Any) -> None:
         self._api = api
-        for kind in SIZES_M:
-            api.vehicletype.copy("DEFAULT_VEHTYPE", kind)
-            api.vehicletype.setShapeClass(kind, _LOOK[kind])
-            api.vehicletype.setAccel(kind, _ACCELERATION_MPS2[kind])
         while api.vehicle.getIDCount() < 0.95 * self._target:
             if api.simulation.getTime() > FILL_S:
                 raise InputError(

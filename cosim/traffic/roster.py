@@ -1,6 +1,7 @@
 """Who is on the road, in order of arrival, and what never changes about each."""
 
 from collections.abc import Callable, Collection
+from itertools import compress
 
 import numpy as np
 
@@ -25,10 +26,11 @@ class Roster:
         newcomers = sorted(members - self.members, key=lambda vehicle: (departure_s(vehicle), vehicle))
         if not newcomers and len(members) == len(self.ids):
             return
-        stays = np.fromiter(map(members.__contains__, self.ids), bool, len(self.ids))
+        staying = bytes(map(members.__contains__, self.ids))
+        stays = np.frombuffer(staying, bool)
         keys = np.fromiter(map(draws.key, newcomers), np.uint64)
         self.members = members
-        self.ids = (*filter(members.__contains__, self.ids), *newcomers)
+        self.ids = (*compress(self.ids, staying), *newcomers)
         self.keys = np.concatenate((self.keys[stays], keys))
         self.size_m = np.concatenate((self.size_m.compress(stays, axis=0), *([self._size_of(v)] for v in newcomers)))
         self.is_cav = draws.uniforms(self._cav_stream, self.keys) < self._cav_share

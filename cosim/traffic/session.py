@@ -1,5 +1,6 @@
 """A run's traffic: warmed up, stepped on the run's clock, and open to commands."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, compress
@@ -108,6 +109,14 @@ class Traffic:
             return np.fromiter(map(self.sumo.api.vehicle.getAllowedSpeed, ids), float, len(ids))
 
 
+def _check_not_empty(sumo: Sumo, scenario: Scenario, city: CityMap) -> None:
+    moment = f"traffic.warm_up_s = {scenario.traffic.warm_up_s:g} after its begin time"
+    if not sumo.api.simulation.getMinExpectedNumber():
+        raise InputError(f"{city.origin}: no vehicle is left at {moment}; shorten the warm-up, or check its routes")
+    if not sumo.api.vehicle.getIDCount():
+        logging.getLogger("cosim").info("%s: no vehicle is on the road yet at %s", city.origin, moment)
+
+
 @contextmanager
 def open_traffic(scenario: Scenario, city: CityMap, gui: bool = False) -> Iterator[Traffic]:
     """Start SUMO on the map and warm the traffic up. However the block ends, SUMO ends with it."""
@@ -116,11 +125,8 @@ def open_traffic(scenario: Scenario, city: CityMap, gui: bool = False) -> Iterat
     try:
         with start_sumo(options, scenario.traffic.interface == "libsumo", gui) as sumo:
             traffic = Traffic(sumo, fleet, scenario, city)
-            if city.source == "sumo" and not sumo.api.simulation.getMinExpectedNumber():
-                raise InputError(
-                    f"{city.origin}: no vehicle is left after traffic.warm_up_s = {scenario.traffic.warm_up_s:g}; "
-                    "shorten the warm-up, or check the scenario's routes and begin time"
-                )
+            if city.source == "sumo":
+                _check_not_empty(sumo, scenario, city)
             yield traffic
     except Refused as error:
         raise InputError(f"{city.origin}: SUMO refused it: {error}") from None

@@ -37,7 +37,7 @@ def ring_area(xy_m: Floats, tags: Tags, whole: bool = True) -> Area:
     """Return the area inside a ring of (n, 2) points, mended if it crosses itself."""
     if len(xy_m) < 3 or not np.isfinite(xy_m).all():
         return Area(shapely.Polygon(), tags, False)
-    shape = shapely.polygons(xy_m)
+    shape = shapely.Polygon(xy_m)
     if shapely.is_valid(shape):
         return Area(shape, tags, not whole)
     return Area(shapely.make_valid(shape, method="structure", keep_collapsed=False), tags, True)

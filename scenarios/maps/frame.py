@@ -37,7 +37,7 @@ class Frame:
     def to_xy_m(self, lon_lat: Floats) -> Floats:
         """Project (n, 2) degrees to (n, 2) metres."""
         xy_m = np.column_stack(_projection(self.projection)(lon_lat[:, 0], lon_lat[:, 1]))
-        return np.add(xy_m, (self.east_m, self.north_m))
+        return np.asarray(xy_m + np.array([self.east_m, self.north_m]))
 
     def to_degrees(self, box_m: Box) -> Box:
         """Return the box of longitudes and latitudes that holds a box of this frame."""

@@ -12,6 +12,7 @@ from scenarios.maps.city import CityMap
 from scenarios.maps.district import MARGIN_M, Nodes, check_coverage, choose_district
 from scenarios.maps.footprints import Area, Obstacles, cut_free, obstacles, osm_areas, ring_area, share_inside
 from scenarios.maps.frame import Box, grown
+from scenarios.maps.generate.osm import GENERATOR
 from scenarios.maps.osm_file import opened, read_osm
 from scenarios.maps.roads import NET_FILE, build_net
 from scenarios.maps.sumo_config import CONFIG_FILE, copy_scenario, inputs_of
@@ -31,6 +32,8 @@ def import_osm(path: Path, spec: MapSpec, provenance: Provenance, folder: Path, 
     data = read_osm(path)
     if made_to_measure:
         data.name = provenance.origin
+    if data.generator == GENERATOR:
+        provenance = provenance._replace(source="generated")
     district = choose_district(data, spec)
     if not made_to_measure and (spec.centre or spec.size_m):
         check_coverage(data, district)

@@ -43,6 +43,7 @@ class OsmData:
     """The objects of one file. Nodes are kept in flat arrays, since they far outnumber the rest."""
 
     name: str
+    generator: str = ""  # the program that wrote the file
     node_ids: "array[int]" = field(default_factory=lambda: array("q"))
     degrees: "array[float]" = field(default_factory=lambda: array("d"))  # longitude, latitude, longitude, …
     signals: set[int] = field(default_factory=set)
@@ -82,7 +83,7 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
 
 
 def top_level(file: IO[bytes]) -> Iterator[ElementTree.Element]:
-    """Yield each child of an XML file's root, and then forget it."""
+    """Yield each child of an XML file's root, and then forget it; last of all the emptied root."""
     events = ElementTree.iterparse(file, ("start", "end"))
     _, root = next(events)
     depth = 0
@@ -90,7 +91,8 @@ def top_level(file: IO[bytes]) -> Iterator[ElementTree.Element]:
         depth += 1 if event == "start" else -1
         if depth == 0:
             yield element
-            root.clear()
+            del root[:]
+    yield root
 
 
 def read_osm(path: Path) -> OsmData:
@@ -129,6 +131,8 @@ def _add_element(element: ElementTree.Element, data: OsmData) -> None:
     elif element.tag == "bounds":
         west, south, east, north = (float(given[key]) for key in ("minlon", "minlat", "maxlon", "maxlat"))
         data.declared.append((west, south, east, north))
+    elif element.tag == "osm":
+        data.generator = given.get("generator", "")
     elif element.tag == "remark" and "error" in (element.text or ""):
         raise InputError(f"{data.name}: Overpass broke off this export ({element.text}); download it again")
 
@@ -138,6 +142,7 @@ def _read_pbf(path: Path, data: OsmData) -> None:
     from osmium import osm
 
     objects = osmium.FileProcessor(osmium.io.File(str(path), "pbf"))
+    data.generator = objects.header.get("generator")
     if (box := objects.header.box()).valid():
         data.declared.append((box.bottom_left.lon, box.bottom_left.lat, box.top_right.lon, box.top_right.lat))
     for item in objects:

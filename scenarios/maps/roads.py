@@ -97,6 +97,8 @@ def _road_file(data: OsmData, nodes: Nodes, pieces: list[tuple[int, list[Point]]
         given = data.ways[way].tags
         tags = {key: given[key] for key in _KEPT_TAGS if key in given}
         tags["highway"] = given["highway"] + TUNNEL_SUFFIX * is_tunnel(given)
+        if given["highway"] == "secondary" and given.get("oneway") in ("yes", "-1"):
+            tags.setdefault("lanes", "2")  # as wide as its two-way kind
         _add(root, "way", number, tags).extend(Element("nd", ref=str(points[point])) for point in piece)
     _add_restrictions(root, data, pieces, points)
     return root
