@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from cosim.plugins import make_agent
     from cosim.results.result import Result
     from cosim.results.stored import load_result
+    from cosim.studies.results import StudyResult, read_study
+    from cosim.studies.run import run_study
     from radio.channel import Paths, antennas
     from radio.links import LOS, NLOSB, NLOSV
     from radio.scene import Scene, Vehicles
@@ -32,6 +34,8 @@ _NAMES = {
     "cosim.plugins": ("make_agent",),
     "cosim.results.result": ("Result",),
     "cosim.results.stored": ("load_result",),
+    "cosim.studies.results": ("StudyResult", "read_study"),
+    "cosim.studies.run": ("run_study",),
     "radio.channel": ("Paths", "antennas"),
     "radio.links": ("LOS", "NLOSB", "NLOSV"),
     "radio.scene": ("Scene", "Vehicles"),
@@ -52,6 +56,7 @@ __all__ = [
     "Scenario",
     "Scene",
     "Snapshot",
+    "StudyResult",
     "Vehicles",
     "antennas",
     "check_agent",
@@ -59,7 +64,9 @@ __all__ = [
     "load_scenario",
     "make_agent",
     "read_snapshots",
+    "read_study",
     "run",
+    "run_study",
     "score",
 ]
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import typer
 
-from cosim.cli import catalogue, report, run, solve
+from cosim.cli import catalogue, report, run, solve, study
 from cosim.cli.terminal import StderrHandler, guarded
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (run.run, solve.solve, report.report):
+for command in (run.run, solve.solve, study.study, report.report):
     app.command()(guarded(command))
 app.command("list")(guarded(catalogue.show))
 

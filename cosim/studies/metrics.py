@@ -1,0 +1,44 @@
+"""How the figures of a run are named and scaled in a study's plots."""
+
+from typing import NamedTuple
+
+
+class Metric(NamedTuple):
+    label: str
+    unit: str = ""
+    scale: float = 1  # from the tables' figure to the unit
+
+
+_SHARES = {
+    "connectivity": "Connectivity",
+    "reachability": "Reachability",
+    "share_of_bound": "Share of the proven ceiling",
+    "deadline_miss_rate": "Deadline misses",
+    "delivery_miss_rate": "Delivery misses",
+    "late_delivery_rate": "Late deliveries",
+    "time_lost_share": "Time lost",
+    "fallback_share": "Time in fallback",
+}
+_OTHERS = {
+    "cavs": Metric("CAVs on the road"),
+    "latency_ms": Metric("Decision latency", "ms"),
+    "route_changes_per_cav_min": Metric("Route changes", "per CAV·min"),
+    "mean_delay_ms": Metric("Mean delay", "ms"),
+    "hops": Metric("Hops"),
+    "outages_per_cav_min": Metric("Outages", "per CAV·min"),
+    "outage_s": Metric("Outage", "s"),
+    "recovery_s": Metric("Recovery from event", "s"),
+    "mean_speed_kmh": Metric("Mean speed", "km/h"),
+    "mean_cav_speed_kmh": Metric("Mean speed of CAVs", "km/h"),
+    "time_lost_s": Metric("Time lost in all", "s"),
+    "fallback_s": Metric("Time in fallback in all", "s"),
+}
+
+
+def describe(metric: str) -> Metric:
+    """Describe a column of runs.csv, such as `connectivity` or `latency_ms.p99`."""
+    if metric in _SHARES:
+        return Metric(_SHARES[metric], "%", 100)
+    stem, _, part = metric.partition(".")
+    known = _OTHERS.get(stem, Metric(stem))
+    return known._replace(label=f"{known.label} {part}".strip())

@@ -1,0 +1,65 @@
+"""What is made from a study's stored runs, and setting it aside when another study takes over the folder."""
+
+import logging
+import re
+from collections.abc import Sequence
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from cosim.results.style import save
+from cosim.studies import tables
+from cosim.studies.results import StudyResult
+from cosim.studies.store import INDEX, read_index
+from scenarios.errors import InputError
+
+log = logging.getLogger("cosim")
+
+_PLOTTED = ("connectivity", "deadline_miss_rate", "latency_ms.p99")
+_FILES = (*tables.FILES, "plots", "report.html", INDEX)  # the index goes last, as it vouches for the others
+
+
+def check_folder(folder: Path) -> None:
+    """Refuse a folder where the study would overwrite something other than a study."""
+    if not ((folder / INDEX).exists() and (folder / "store").is_dir()) and read_index(folder) is None:
+        for name in ("summary.json", *_FILES):
+            if (folder / name).exists():
+                raise InputError(f"{folder} holds {name}, which is not from a study; choose another --out")
+
+
+def set_aside(folder: Path, index: dict[str, Any]) -> None:
+    """Move the earlier tables and plots away, if they are of other runs than the new ones will be."""
+    earlier = read_index(folder)
+    if not (folder / tables.FILES[0]).exists() or (earlier and _records(earlier) == _records(index)):
+        return
+    target = next(path for number in count(1) if not (path := folder / "earlier" / str(number)).exists())
+    target.mkdir(parents=True)
+    for name in _FILES:
+        if (folder / name).exists():
+            (folder / name).rename(target / name)
+    log.info("The tables and plots of the earlier settings are now in %s", target)
+
+
+def _records(index: dict[str, Any]) -> set[str]:
+    return {key for run in index["runs"] for key in run["agents"].values()}
+
+
+def write_outputs(result: StudyResult) -> None:
+    if result.done.any():
+        _write_plot(result, "connectivity_over_time", result.plot_connectivity())
+        write_plots(result, _PLOTTED)
+
+
+def write_plots(result: StudyResult, metrics: Sequence[str]) -> None:
+    """Plot each metric against each varied key."""
+    for metric in metrics:
+        for key in [key for key in result.keys if result.grid[key].nunique() > 1] or ["scenario"]:
+            _write_plot(result, f"{metric}_by_{key}", result.plot(metric, key))
+
+
+def _write_plot(result: StudyResult, name: str, plot: Figure) -> None:
+    stem = re.sub(r"[^\w.-]+", "_", name)[:150]
+    for suffix in ("png", "pdf"):
+        save(plot, result.folder / "plots" / f"{stem}.{suffix}")
