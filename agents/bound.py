@@ -7,32 +7,40 @@ counting fractions (Edmonds' greedy theorem). That number is rounded down in eac
 
 import numpy as np
 
-from agents.flow import SINK, Flow, add_arc, new_flow, send
-from agents.kernels import Records, inner, is_empty, kernel, pop, push
+from agents.flow import SINK, Flow, add_arc, is_cut_off, new_flow, send
+from agents.kernels import Records, inner, is_empty, kernel, pop, push, record
 from agents.network import Network, measure_distances, network_of
-from agents.problem import Floats, Ints, Snapshot
+from agents.problem import Ints, Snapshot
 
 # Added to a sum of fractions before it is rounded down, so that its rounding errors cannot lower a bound.
 ROUNDING_MARGIN = 1e-7
 
+_PART = record(longs="bound", floats="share room_mbps")
+# Arcs that the flow's searches may scan. Only thousands of CAVs on links that bind come near it.
+_FLOW_WORK, _FLOW_WORK_PER_LINK = 1_000_000, 50
+
 
 def upper_bound(snapshot: Snapshot) -> int:
     """Return a number of CAVs that no routing of this snapshot can beat."""
-    return int(part_bounds(network_of(snapshot)).sum())
+    network = network_of(snapshot)
+    survey(network)
+    return sum(part_bounds(network).tolist())
 
 
-def part_bounds(network: Network) -> Ints:
-    """Return the bound of each connected part, at the index of the node that names it, and 0 elsewhere.
-
-    This also sets the nodes' `width_mbps` and `part`, and takes all capacity (-1) from links that no routing can use.
-    """
-    size = len(network.nodes)
+def survey(network: Network) -> None:
+    """Set the nodes' `distance`, `width_mbps` and `part`. Links that no routing can use get a capacity of -1."""
     measure_distances(network)
     _measure_widths(network)
     _label_parts(network)
-    shares = np.zeros(size)
-    _share_out(network, new_flow(2 * size, size + len(network.links)), shares)
-    return (shares + ROUNDING_MARGIN).astype(np.int64)
+
+
+def part_bounds(network: Network) -> Ints:
+    """Return the bound of each part of a surveyed network, at the RSU (r,) that names it. Set the nodes' `price`."""
+    size = len(network.nodes)
+    flow, parts = new_flow(2 * size, size + len(network.links)), np.zeros(size - network.n_cavs, _PART)
+    _build_flow(network, flow, parts)
+    _share_out(network, flow, parts)
+    return parts["bound"].copy()
 
 
 @kernel
@@ -83,17 +91,36 @@ def _part_of(nodes: Records, node: int) -> int:
 
 
 @kernel
-def _share_out(network: Network, flow: Flow, shares: Floats) -> None:
-    """Add to each part the share of each demand that the flow takes. Node v enters at 2v + 1 and leaves at 2v + 2."""
-    nodes = network.nodes
+def _build_flow(network: Network, flow: Flow, parts: Records) -> None:
+    """Node v is entered at vertex 2v + 1 and left at 2v + 2, by an arc as wide as its widest path."""
     for link in network.links:
         if link.capacity_mbps > 0:
             add_arc(flow, 2 * link.tail + 2, 2 * link.head + 1, link.capacity_mbps)
-    for index, node in enumerate(nodes):
-        if node.width_mbps >= 0:
-            add_arc(flow, 2 * index + 1, 2 * index + 2 if index < network.n_cavs else SINK, node.width_mbps)
-            if index < network.n_cavs:
-                push(network.heap, node.demand_mbps, index)
+    for index, node in enumerate(network.nodes):
+        if index >= network.n_cavs:
+            add_arc(flow, 2 * index + 1, SINK, node.width_mbps)
+            parts[node.part - network.n_cavs].room_mbps += node.width_mbps
+        elif node.width_mbps >= 0:
+            add_arc(flow, 2 * index + 1, 2 * index + 2, node.width_mbps)
+            push(network.heap, node.demand_mbps, index)
+
+
+@kernel
+def _share_out(network: Network, flow: Flow, parts: Records) -> None:
+    """Credit each part with the share of each demand that the flow takes, smallest demand first.
+
+    If the flow grows too costly, the remaining demands are held only to their part's total capacity: a looser bound.
+    """
+    nodes, most_work = network.nodes, max(_FLOW_WORK, _FLOW_WORK_PER_LINK * len(network.links))
     while not is_empty(network.heap):
         demand_mbps, cav = pop(network.heap)
-        shares[nodes[cav].part] += send(flow, 2 * cav + 1, demand_mbps) / demand_mbps if demand_mbps > 0 else 1.0
+        part = parts[nodes[cav].part - network.n_cavs]
+        if flow.tally[0].work < most_work:
+            sent_mbps = send(flow, 2 * cav + 1, demand_mbps)
+        else:
+            sent_mbps = 0.0 if is_cut_off(flow, 2 * cav + 1) else min(demand_mbps, part.room_mbps)
+        part.room_mbps -= sent_mbps
+        part.share += sent_mbps / demand_mbps if demand_mbps > 0 else 1.0
+        part.bound = int(part.share + ROUNDING_MARGIN)
+    for index, node in enumerate(nodes):
+        node.price = flow.vertices[2 * index + 1].price

@@ -5,4 +5,5 @@ AGENTS = {
     "shortest-hop": "agents.shortest_hop:ShortestHop",
     "greedy": "agents.greedy:Greedy",
     "milp": "agents.milp:Milp",
+    "anytime": "agents.anytime.agent:Anytime",
 }

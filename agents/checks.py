@@ -1,12 +1,10 @@
 """What an agent's answer must look like, and a check of a whole agent for its author."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-
 import numpy as np
 
 from agents.greedy import Greedy
 from agents.problem import NO_HOP, Agent, Decision, Ints, Snapshot, sealed
+from agents.samples import awkward_snapshots
 from agents.scoring import score
 
 
@@ -43,7 +41,7 @@ def check_agent(agent: Agent) -> None:
     try:
         if hasattr(agent, "reset"):
             agent.reset(1)
-        for name, snapshot in _trials():
+        for name, snapshot in awkward_snapshots():
             situation = f"on a snapshot with {name}"
             if (decision := agent.decide(snapshot)) is not None:
                 _check_sense(snapshot, checked_routes(snapshot, decision), decision.bound)
@@ -67,42 +65,3 @@ def _check_sense(snapshot: Snapshot, routes: Ints, bound: int | None) -> None:
     served = max(result.served.sum(), score(snapshot, Greedy().decide(snapshot).next_hop).served.sum())
     if bound is not None and bound < served:
         raise ValueError(f"bound is {bound}, but {served} CAVs can be served; a bound must hold for every routing")
-
-
-def _trials() -> Iterator[tuple[str, Snapshot]]:
-    street = _street(8, 2)
-    yield "a street of CAVs between two RSUs", street
-    yield "no CAV", _street(0, 2)
-    yield "no RSU", _street(3, 0)
-    yield "no link", _street(3, 1, range_m=1)
-    yield "one CAV", _street(1, 1)
-    yield "zero demands", replace(street, demand_mbps=np.zeros(8))
-    yield "RSUs that are full", replace(street, rsu_capacity_mbps=np.array([0.0, 12.0]))
-    yield "links too thin to use", replace(street, link_capacity_mbps=street.link_capacity_mbps / 20)
-    yield "a hop limit", replace(street, max_hops=2)
-    yield "routes in force whose links are gone", street.with_routes(np.full(8, 9))
-
-
-def _street(n: int, r: int, range_m: float = 120) -> Snapshot:
-    """Return CAVs 50 m apart, with an RSU at one end or at both."""
-    x_m = 50.0 * np.concatenate((np.arange(1, n + 1), [0, n + 1][:r]))
-    xy_m = np.column_stack((x_m, np.zeros(n + r)))
-    distance_m = np.abs(x_m[:n, None] - x_m)
-    tails, heads = np.nonzero((distance_m > 0) & (distance_m < range_m))
-    snr_db = 20 * np.log10(4 * range_m / distance_m[tails, heads])
-    return Snapshot(
-        time_s=0.0,
-        cav_ids=tuple(f"v{cav}" for cav in range(n)),
-        cav_xy_m=xy_m[:n],
-        cav_velocity_mps=np.tile([10.0, 0.0], (n, 1)),
-        demand_mbps=np.resize([5.0, 10.0, 15.0, 20.0], n),
-        rsu_ids=tuple(f"rsu{rsu}" for rsu in range(r)),
-        rsu_xy_m=xy_m[n:],
-        rsu_capacity_mbps=np.full(r, 45.0),
-        link_from=tails,
-        link_to=heads,
-        link_capacity_mbps=20 * np.log2(1 + 10 ** (snr_db / 10)),
-        link_snr_db=snr_db,
-        link_class=np.zeros(len(tails), np.int64),
-        routes=np.full(n, NO_HOP),
-    )

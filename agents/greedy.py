@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from agents.forest import attach, room_above
 from agents.kernels import inner, is_empty, kernel, pop, push
-from agents.network import Network, add_load, network_of, room_above, routes_of
+from agents.network import Network, network_of, routes_of
 from agents.problem import Decision, Floats, Ints, Snapshot
 
 
@@ -56,9 +57,7 @@ def _take_turn(network: Network, link_scores: Floats, cav: int) -> None:
         node.key = -link_scores[best]
         push(network.heap, node.key, cav)
     else:
-        link = network.links[best]
-        node.parent, node.capacity_mbps, node.hops = link.head, link.capacity_mbps, network.nodes[link.head].hops + 1
-        add_load(network.nodes, cav, node.demand_mbps)
+        attach(network.nodes, network.links[best])
         _invite_neighbours(network, link_scores, cav)
 
 

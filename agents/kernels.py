@@ -12,6 +12,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 Records = NDArray[Any]
+Record = Any
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -28,13 +29,13 @@ def inner(function: Function) -> Function:
     return cast(Function, njit(**options)(function))
 
 
-def record(ints: str = "", floats: str = "") -> np.dtype[Any]:
-    """Return the type of a record with these integer and float fields."""
-    fields = [(name, "i8") for name in ints.split()] + [(name, "f8") for name in floats.split()]
-    return np.dtype(fields, align=True)
+def record(*, ints: str = "", longs: str = "", floats: str = "") -> np.dtype[Any]:
+    """Return the type of a record with these fields: 32-bit integers, 64-bit integers and floats."""
+    kinds = {"f8": floats, "i8": longs, "i4": ints}
+    return np.dtype([(name, kind) for kind, names in kinds.items() for name in names.split()], align=True)
 
 
-_ENTRY = record("value", "key")
+_ENTRY = record(longs="value", floats="key")
 
 
 def new_heap(size: int) -> Records:

@@ -4,25 +4,36 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents.kernels import Records, inner, kernel, new_heap, record
-from agents.problem import NO_HOP, Floats, Ints, Snapshot
+from agents.kernels import Records, kernel, new_heap, record
+from agents.problem import Floats, Ints, Snapshot
 from agents.rates import as_capacity, as_demand
 
 _NODE = record(
-    "first_out end_out "  # its links out are links[first_out:end_out]
-    "first_in "  # its links in are chained from here through next_in
-    "distance "  # the fewest hops to an RSU; -1 if none is within the hop limit
-    "part "  # the connected part of the network that it lies in
-    "parent "  # its next hop in the forest
-    "hops "  # the length of its route in the forest; -1 if it is not served
-    "queue",  # a slot of a queue of nodes
-    "demand_mbps "
-    "capacity_mbps "  # of an RSU, or of the link that a CAV uses
-    "load_mbps "  # on that capacity
-    "width_mbps "  # the most that it could ever send, its own demand included
-    "key",  # its place in the heap
+    longs=(
+        "first_out end_out "  # its links out are links[first_out:end_out]
+        "first_in "  # its links in are chained from here through next_in
+        "distance "  # the fewest hops to an RSU; -1 if none is within the hop limit
+        "part "  # the connected part of the network that it lies in
+        "parent child sibling "  # the forest of routes
+        "hops "  # the length of its route; -1 if it is not served
+        "size "  # the served CAVs in its subtree
+        "next_member "  # the next CAV in the ring of its part's CAVs
+        "next_suspect "  # the next node that may be overloaded
+        "best_parent "  # in the best forest so far
+        "rests_until "  # the search leaves it alone until this step
+        "mark "  # the last step at which it was in the subtree to be left
+        "queue"  # scratch: a slot of a list of nodes
+    ),
+    floats=(
+        "demand_mbps "
+        "capacity_mbps "  # of an RSU, or of the link that a CAV uses
+        "load_mbps "  # on that capacity
+        "width_mbps "  # the most that it could ever send, its own demand included; -1 if it can never be served
+        "price "  # the CAVs that one more Mbit/s of its traffic displaces, by the flow relaxation
+        "key"  # its place in the heap
+    ),
 )
-_LINK = record("tail head next_in", "capacity_mbps")
+_LINK = record(longs="tail head next_in", floats="capacity_mbps")
 
 
 class Network(NamedTuple):
@@ -43,15 +54,14 @@ def network_of(snapshot: Snapshot) -> Network:
 
 
 def routes_of(network: Network) -> Ints:
-    routes: Ints = network.nodes["parent"][: network.n_cavs].copy()
-    return routes
+    return network.nodes["parent"][: network.n_cavs].astype(np.int64)
 
 
 @kernel
 def _index_nodes(nodes: Records, demand_mbps: Floats, rsu_capacity_mbps: Floats) -> None:
     n = len(demand_mbps)
     for index, node in enumerate(nodes):
-        node.first_in, node.parent = -1, NO_HOP
+        node.first_in = node.child = node.parent = node.best_parent = -1
         if index < n:
             node.demand_mbps = as_demand(demand_mbps[index])
             node.hops = node.distance = -1
@@ -85,20 +95,3 @@ def measure_distances(network: Network) -> None:
                 nodes[cav].distance, nodes[end].queue = node.distance + 1, cav
                 end += 1
             link = links[link].next_in
-
-
-@inner
-def room_above(nodes: Records, node: int) -> float:
-    """Return the capacity left on the whole route of a served node."""
-    room_mbps = np.inf
-    while node >= 0:
-        room_mbps = min(room_mbps, nodes[node].capacity_mbps - nodes[node].load_mbps)
-        node = nodes[node].parent
-    return room_mbps
-
-
-@inner
-def add_load(nodes: Records, node: int, load_mbps: float) -> None:
-    while node >= 0:
-        nodes[node].load_mbps += load_mbps
-        node = nodes[node].parent

@@ -16,8 +16,8 @@ Solver = Literal["scip", "cp-sat"]
 
 # A solver's bound on a whole number can fall short of it by the solver's tolerance.
 _BOUND_MARGIN = 1e-3
-# How long a solver may take to notice its time limit, and then again to notice that it was interrupted.
-_GRACE_S = 1.0
+# A solver is interrupted at this multiple of its time limit, and abandoned if it has not stopped after the grace.
+_OVERRUN, _GRACE_S = 1.05, 1.0
 # Left alone, both solvers swallow Ctrl-C as if their time were up, and CP-SAT clips variables at ten million.
 _SETTINGS = {"scip": "misc/catchctrlc = FALSE", "cp-sat": "catch_sigint_signal: false mip_max_bound: 1e15"}
 
@@ -87,7 +87,7 @@ def _solve(engine: pywraplp.Solver, time_limit_s: float) -> int | None:
     worker = threading.Thread(target=lambda: status.set_result(engine.Solve(parameters)), daemon=True)
     try:
         worker.start()
-        wait([status], time_limit_s + _GRACE_S)
+        wait([status], _OVERRUN * time_limit_s)
     finally:
         if not status.done():
             engine.InterruptSolve()

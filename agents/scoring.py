@@ -9,7 +9,7 @@ from agents.kernels import Records, inner, is_empty, kernel, new_heap, pop, push
 from agents.problem import NO_HOP, Bools, Floats, Ints, Snapshot, sealed
 from agents.rates import as_capacity, as_demand
 
-_NODE = record("link hops served child sibling", "room_mbps")
+_NODE = record(longs="link hops served child sibling", floats="room_mbps")
 
 
 class Score(NamedTuple):

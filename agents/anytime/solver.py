@@ -1,0 +1,85 @@
+"""One snapshot's search and proofs, taken forward a round at a time."""
+
+import numpy as np
+
+from agents.anytime.proof import ASSIGNED, REFUTED, Proof, assignment, new_proof, refute
+from agents.anytime.search import fill_prices, new_parts, search
+from agents.anytime.stability import closest_to, favouring
+from agents.bound import part_bounds, survey
+from agents.greedy import construct, grow
+from agents.network import network_of
+from agents.problem import NO_HOP, Decision, Ints, Snapshot
+
+ROUND_WORK = 20_000
+"""Roughly the links that the search looks at in one round."""
+
+# Parts up to this size are often settled by branch and bound, and give it as much work as the search has.
+_SMALL_PART_CAVS = 40
+
+
+class Solver:
+    """Holds the best routes and the best bound of each connected part. It never reads the clock."""
+
+    def __init__(self, snapshot: Snapshot, start: Ints) -> None:
+        """Begin with what is feasible of the start's routes, completed greedily."""
+        self.snapshot, self._start = snapshot, start
+        self.network = network_of(snapshot)
+        survey(self.network)
+        grow(self.network, favouring(snapshot, start))
+        self.parts = new_parts(self.network)
+        if len(self.open_parts()):
+            self.parts["bound"] = part_bounds(self.network)
+            fill_prices(self.network, self.parts)
+        self._proofs: dict[int, Proof | None] = {}
+        self._rounds = 0
+
+    def advance(self) -> bool:
+        """Do a round of work, and return whether the routes are proved optimal."""
+        if search(self.network, self.parts, ROUND_WORK):
+            return True
+        parts = self.open_parts()
+        if len(parts):
+            self.prove(int(parts[self._rounds % len(parts)]))
+        self._rounds += 1
+        return False
+
+    def open_parts(self) -> Ints:
+        return (self.parts["best"] < self.parts["bound"]).nonzero()[0]
+
+    def best_routes(self) -> Ints:
+        return self.network.nodes["best_parent"][: self.snapshot.n_cavs].astype(np.int64)
+
+    def offer(self, part: int, routes: Ints) -> None:
+        """Adopt a feasible routing within one part, if it serves more there than the best so far."""
+        cavs = self.network.nodes[: self.snapshot.n_cavs]
+        inside = cavs["part"] == self.snapshot.n_cavs + part
+        served = np.count_nonzero(routes[inside] != NO_HOP)
+        if served > self.parts["best"][part]:
+            self.parts["best"][part], cavs["best_parent"][inside] = served, routes[inside]
+
+    def decision(self) -> Decision:
+        routes = self.best_routes()
+        if np.count_nonzero((routes != self._start) & (self._start != NO_HOP)):
+            routes = closest_to(self.snapshot, routes, self._start)
+        return Decision(routes, sum(self.parts["bound"].tolist()))
+
+    def prove(self, part: int) -> None:
+        """Give the part's branch and bound its share of a round."""
+        if part not in self._proofs:
+            self._proofs[part] = new_proof(self.network, part)
+        if (proof := self._proofs[part]) is None:
+            return
+        work = ROUND_WORK * _SMALL_PART_CAVS // max(_SMALL_PART_CAVS, proof.relaxation.n_cavs)
+        outcome = refute(proof, int(self.parts["bound"][part]), work)
+        if outcome == REFUTED:
+            self.parts["bound"][part] -= 1
+        elif outcome == ASSIGNED:
+            # Either the assignment can be routed, or links bind and the relaxation has no more to say.
+            self.offer(part, self._route(assignment(proof, len(self.network.nodes))))
+            self._proofs[part] = None
+
+    def _route(self, labels: Ints) -> Ints:
+        """Return routes among nodes of one label, nearest to the RSUs first."""
+        tails, heads = self.snapshot.link_from, self.snapshot.link_to
+        allowed = (labels[tails] == labels[heads]) & (labels[tails] > 0)
+        return construct(self.snapshot, np.where(allowed, -self.network.nodes["distance"][heads], -np.inf))
