@@ -4,7 +4,6 @@ import os
 import sys
 import tempfile
 import time
-from statistics import median
 
 import numpy as np
 import psutil
@@ -59,37 +58,36 @@ def hour():
     print_table((*headings, "Mean trip, s", "Left from a standstill"), [hour_row(*run) for run in runs])
 
 
+def bare_step_s(traffic, clock):
+    """SUMO's step and a position read per vehicle, on our traffic. Starting new trips is off the clock."""
+    api = traffic.sumo.api
+    traffic.fleet.top_up()
+    start = clock()
+    api.simulationStep()
+    for vehicle in api.vehicle.getIDList():
+        api.vehicle.getPosition(vehicle)
+    return clock() - start
+
+
 def bare_step_ms(scenario, city, steps=STEPS, clock=time.thread_time):
-    """SUMO's step and a position read per vehicle, on the same traffic. Starting new trips is off the clock."""
     with open_traffic(scenario, city) as traffic:
-        api, total_s = traffic.sumo.api, 0
-        for _ in range(steps):
-            traffic.fleet.top_up()
+        return 1e3 * sum(bare_step_s(traffic, clock) for _ in range(steps)) / steps
+
+
+def speed_row(name, turn=20):
+    """The two take turns on one simulation, so that both meet the same traffic and the same noise."""
+    scenario, clock = scenario_on(name, {"traffic.vehicles": 300}), time.thread_time
+    city, start, bare_s, our_s = load_map(scenario.map), clock(), 0, 0
+    with open_traffic(scenario, city) as traffic:
+        open_s = clock() - start
+        for _ in range(STEPS // turn):
+            bare_s += sum(bare_step_s(traffic, clock) for _ in range(turn))
+            traffic.step()  # catches up with those who came and went
             start = clock()
-            api.simulationStep()
-            for vehicle in api.vehicle.getIDList():
-                api.vehicle.getPosition(vehicle)
-            total_s += clock() - start
-    return 1e3 * total_s / steps
-
-
-def our_times(scenario, city):
-    """Return the seconds to open and warm up, and the milliseconds of a step."""
-    start = time.thread_time()
-    with open_traffic(scenario, city) as traffic:
-        traffic.step()
-        opened = time.thread_time()
-        for _ in range(STEPS):
-            traffic.step()
-        return opened - start, 1e3 * (time.thread_time() - opened) / STEPS
-
-
-def speed_row(name):
-    scenario = scenario_on(name, {"traffic.vehicles": 300})
-    city = load_map(scenario.map)
-    runs = [(bare_step_ms(scenario, city), *our_times(scenario, city)) for _ in range(3)]
-    bare_ms, open_s, step_ms = (median(column) for column in zip(*runs, strict=True))
-    return name, f"{bare_ms:.2f}", f"{step_ms:.2f}", f"{step_ms / bare_ms:.2f}", f"{open_s:.2f}"
+            for _ in range(turn):
+                traffic.step()
+            our_s += clock() - start
+    return name, f"{1e3 * bare_s / STEPS:.2f}", f"{1e3 * our_s / STEPS:.2f}", f"{our_s / bare_s:.2f}", f"{open_s:.2f}"
 
 
 def speed():

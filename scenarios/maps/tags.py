@@ -78,7 +78,7 @@ def has_walls(tags: Tags) -> bool:
 
 def quantity(text: str) -> float | None:
     """Read a count, or a length in metres: `12,5`, `12 m`, `40'`. Of a list or range (`3;4`, `3-4`), the largest."""
-    plain = re.sub(r"(?<=\d),(?=\d)", ".", text.lower()) if text.count(",") == 1 else text.lower()
+    plain = re.sub(r"(?<=\d),(?=\d)", ".", text.lower())
     values = []
     for part in re.split(r"[;,]|(?<=\d)\s*[-–]", plain):
         if metres := _METRES.fullmatch(part.strip(" ~")):

@@ -1,0 +1,147 @@
+import math
+
+import numpy as np
+import pytest
+
+from cosim.traffic.session import TrafficError, open_traffic
+from scenarios.errors import InputError
+from scenarios.maps.load import load_map
+from scenarios.schema import Scenario
+from tests.scenarios.maps.towns import HOUSE, car, sumo_scenario
+
+both_interfaces = pytest.mark.parametrize("interface", ["libsumo", "traci"])
+
+
+def opened(config, step_s=1, **traffic):
+    scenario = Scenario(map={"file": config}, step_s=step_s, traffic={"warm_up_s": 5} | traffic)
+    return open_traffic(scenario, load_map(scenario.map))
+
+
+def steps(config, count, **keys):
+    with opened(config, **keys) as traffic:
+        return [traffic.step() for _ in range(count)]
+
+
+def test_vehicles_have_centres_headings_and_their_own_sizes(tmp_path):
+    first, now = steps(sumo_scenario(tmp_path, car("up", edges="north") + car("across")), 2)
+    assert (first.time_s, now.time_s, now.ids) == (-1, 0, ("across", "up"))
+    # SUMO's first step inserts them, and they drive for the other four.
+    assert now.xy_m[0] == pytest.approx([2 + 40, 0])
+    assert now.xy_m[1, 0] == pytest.approx(1000)
+    assert now.heading_rad == pytest.approx([0, math.pi / 2])
+    assert (now.speed_mps.tolist(), now.size_m.tolist()) == ([10, 10], [[4, 2, 1.6]] * 2)
+
+
+@pytest.mark.parametrize(("own_step_s", "step_s"), [(0.1, 1), (1, 0.25), (0.3, 1), (2, 1)])
+def test_a_scenario_keeps_its_step_and_begin_time_and_outlives_its_end(tmp_path, own_step_s, step_s):
+    options = f'<begin value="21600"/><end value="21602"/><step-length value="{own_step_s}"/>'
+    config = sumo_scenario(tmp_path, car("a", 21600), options=options, net="road.net.xml.gz")
+    x_m = [vehicles.xy_m[0, 0] for vehicles in steps(config, 8, step_s=step_s)]
+    assert x_m[1] == pytest.approx(2 + 10 * (5 - own_step_s))
+    assert np.diff(x_m) == pytest.approx(10 * step_s)
+
+
+def test_order_is_that_of_arrival_even_within_a_step(tmp_path):
+    config = sumo_scenario(tmp_path, car("z", 0) + car("m", 11) + car("a", 15))
+    assert [vehicles.ids for vehicles in steps(config, 3, step_s=10)] == [(), ("z",), ("z", "m", "a")]
+
+
+@both_interfaces
+def test_parked_vehicles_and_pedestrians_are_not_on_the_road(tmp_path, interface):
+    walker = '<person id="p" depart="0"><walk edges="north"/></person>'
+    parker = car("parker", stop='<stop lane="east_0" endPos="100" duration="20" parking="true"/>')
+    bus = '<vType id="bus" vClass="bus"/><vehicle id="bus" type="bus" depart="0" line="1"><route edges="north"/>'
+    bus += '<stop lane="north_0" endPos="40" duration="100"/></vehicle>'
+    seen = steps(sumo_scenario(tmp_path, walker + parker + bus), 40, interface=interface)
+    assert [seen[k].ids for k in (0, 18, 39)] == [("bus", "parker"), ("bus",), ("bus", "parker")]
+    assert (seen[18].speed_mps.tolist(), seen[18].size_m[:, 0].tolist()) == ([0], [12])
+
+
+@both_interfaces
+def test_a_scenario_is_never_written_into(tmp_path, monkeypatch, capfd, interface):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "parts" / "loop.xml").write_text(
+        f'<additional><inductionLoop id="l" lane="east_0" pos="9" file="{tmp_path}/loop.out"/>{HOUSE}</additional>'
+    )
+    (tmp_path / "trips.out").write_text("an earlier result")
+    outputs = '<tripinfo value="trips.out"/><log value="log.out"/><verbose value="true"/>'
+    outputs += f'<device.rerouting.output value="{tmp_path}/weights.out"/><device.ssm.probability value="1"/>'
+    additional = '<edgeData id="e" file="edges.out"/><include href="parts/loop.xml"/>'
+    config = sumo_scenario(tmp_path, additional=additional, options=outputs)
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
+    cache = load_map(Scenario(map={"file": config}).map).sumo_file.parent
+    cached = set(cache.iterdir())
+    assert steps(config, 3, interface=interface)[-1].ids == ("a",)
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before
+    assert set(cache.iterdir()) == cached
+    assert capfd.readouterr().out == ""
+
+
+def test_polygons_in_metres_and_in_degrees(tmp_path):
+    lawn = '<poly id="l" type="leisure.park" shape="0,0 9,0 9,9"/>'
+    city = load_map(Scenario(map={"file": sumo_scenario(tmp_path, additional=HOUSE + lawn)}).map)
+    assert (city.buildings.outlines[0].bounds, city.buildings.height_m.tolist()) == ((20, 30, 40, 40), [9])
+    with pytest.raises(InputError, match="no projection"):
+        city.to_xy_m(0, 9)
+
+    # UTM zone 32 has its false origin of 500 km east at latitude 0 and longitude 9.
+    house = '<poly id="g" type="building.yes" geo="1" shape="9,0 9.0001,0 9.0001,0.0001 9,0.0001"/>'
+    config = sumo_scenario(tmp_path, additional=house)
+    net = tmp_path / "road.net.xml"
+    utm = net.read_text().replace('projParameter="!"', 'projParameter="+proj=utm +zone=32 +ellps=WGS84"')
+    net.write_text(utm.replace('netOffset="0.00,0.00"', 'netOffset="-499900,50"'))
+    city = load_map(Scenario(map={"file": config}).map)
+    assert city.buildings.outlines[0].bounds == pytest.approx((100, 50, 111.13, 61.05), abs=0.01)
+
+
+def test_an_edited_route_file_is_noticed(tmp_path):
+    assert steps(sumo_scenario(tmp_path), 1)[0].ids == ("a",)
+    routes = tmp_path / "cars.rou.xml"
+    routes.write_text(routes.read_text().replace('id="a"', 'id="b"'))
+    assert steps(tmp_path / "road.sumocfg", 1)[0].ids == ("b",)
+
+
+@both_interfaces
+def test_sumos_own_error_is_shown_once(tmp_path, capfd, interface):
+    with pytest.raises(InputError, match=r"road\.sumocfg.*'nowhere'.*not known"):
+        steps(sumo_scenario(tmp_path, car("a", edges="nowhere")), 1, interface=interface)
+    assert capfd.readouterr() == ("", "")
+
+
+@both_interfaces
+def test_an_error_late_in_the_routes_stops_the_run_with_sumos_words(tmp_path, interface):
+    config = sumo_scenario(tmp_path, car("a") + car("b", 8, edges="north east"))
+    with pytest.raises(TrafficError, match="'b' has no valid route"):
+        steps(config, 10, interface=interface)
+
+
+def test_faults_in_a_scenario(tmp_path):
+    with pytest.raises(InputError, match="shorten the warm-up"):
+        steps(sumo_scenario(tmp_path), 1, warm_up_s=120)
+    with pytest.raises(InputError, match="no-such-option"):
+        steps(sumo_scenario(tmp_path, options='<no-such-option value="1"/>'), 1)
+    (tmp_path / "cars.rou.xml").unlink()
+    with pytest.raises(InputError, match=r"cars\.rou\.xml, which does not exist"):
+        steps(tmp_path / "road.sumocfg", 1)
+
+
+@both_interfaces
+def test_a_limited_vehicle_brakes_and_later_resumes(tmp_path, interface):
+    with opened(sumo_scenario(tmp_path), interface=interface) as traffic:
+        traffic.step()
+        traffic.limit_speed("a", 2)
+        traffic.limit_speed("left long ago", 2)
+        assert [traffic.step().speed_mps[0] for _ in range(3)] == pytest.approx([5.5, 2, 2])  # at 4.5 m/s²
+        assert traffic.allowed_speed_mps(["a"]).tolist() == [10]
+        traffic.limit_speed("a", None)
+        assert [traffic.step().speed_mps[0] for _ in range(4)] == pytest.approx([4.6, 7.2, 9.8, 10])
+        traffic.limit_speed("a", 50)
+        assert traffic.step().speed_mps[0] == 10
+        traffic.paint("a", (1, 2, 3))
+        assert traffic.sumo.api.vehicle.getColor("a") == (1, 2, 3, 255)
+
+
+def test_erlangen_runs_as_it_is(test_data):
+    vehicles = steps(test_data / "sumo" / "erlangen" / "erlangen.sumo.cfg", 2, warm_up_s=59)[-1]
+    assert vehicles.ids == tuple(f"flow0.{k}" for k in range(20))  # one every 3 s
