@@ -7,7 +7,7 @@ import numpy as np
 
 from radio.grid import Grid, build_grid, sweep, swept_items
 from radio.jit import kernel, step
-from radio.knife_edge import Profile, profile_db
+from radio.knife_edge import Profile, edge_db, profile_db
 from radio.plane import Points, clamp, cross, dot, length, points, unit
 from radio.scene import Bools, Floats, Ints, Scene, Vehicles
 
@@ -15,6 +15,7 @@ CELL_M = 24.0
 NOSE_M = 0.5  # the front of an outline tapers to a point over this length
 CORNERS = 5
 END_GAP_M = 0.5  # an edge beside or behind an antenna is moved to this far in front of it
+GRAZING_DB = edge_db(0.0)  # no way round the side of a blocker costs less
 
 
 class Bodies(NamedTuple):
@@ -83,7 +84,7 @@ def add_blockers(bodies: Bodies, leg: Leg, edges: int) -> int:
         start, stop = swept_items(bodies.grid, path, row)
         for k in range(start, stop):
             body = bodies.grid.items[k]
-            if abs(cross(forward, bodies.centre[body] - leg.start)) > bodies.radius_m:
+            if _is_aside(bodies, body, leg.start, forward):
                 continue
             is_obstacle = body != leg.start_vehicle and body != leg.end_vehicle
             if (
@@ -94,6 +95,14 @@ def add_blockers(bodies: Bodies, leg: Leg, edges: int) -> int:
                 _set_edges(bodies, body, leg, forward, length_m, edges)
                 edges += 1
     return edges
+
+
+@step
+def _is_aside(bodies: Bodies, body: int, start: complex, forward: complex) -> bool:
+    """Tell whether a line misses the rectangle round a vehicle, which its two rear corners span."""
+    centre = bodies.centre[body]
+    left_m, right_m = cross(forward, bodies.corners[body, 2] - centre), cross(forward, bodies.corners[body, 3] - centre)
+    return abs(cross(forward, centre - start)) > clamp(abs(left_m), abs(right_m), math.inf)
 
 
 @step
@@ -147,4 +156,6 @@ def blockage_db(
         start_m, end_m = heights_m if way == 0 else (0.0, 0.0)
         profile = Profile(bodies.edge_along_m[way], bodies.edge_height_m[way], edges, length_m, start_m, end_m)
         least_db = clamp(profile_db(profile, wavelength_m), 0.0, least_db)
+        if least_db <= GRAZING_DB:
+            break
     return least_db

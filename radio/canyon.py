@@ -8,48 +8,61 @@ import numpy as np
 from pydantic import Field
 
 from radio.bodies import Bodies, Leg, add_blockers, blockage_db, index_bodies
-from radio.channel import Paths
+from radio.channel import Paths, radio_keys
 from radio.jit import kernel, step
 from radio.materials import WallMaterial, ground_material, ground_reflection, permittivity, wall_reflection
-from radio.pairs import pairs_within
+from radio.pairs import pair_numbers
+from radio.path_finder import PathFinder, Search
 from radio.plane import cross, dot, length, unit
-from radio.routes import Fan, Routes, direct_routes, is_clear, rank_radios, reflected_routes
+from radio.routes import Routes, direct_routes, is_clear
 from radio.scene import Floats, Ints, Scene, Vehicles
-from radio.sight import Radios, Sight, locate_radios
+from radio.sight import Radios, Sight, locate_radios, pairs_in_range
 from radio.walls import Walls
 from radio.waves import DB_PER_NEPER, slant_m, wavelength_m
+from radio.wedge import wedge_field
+
+BEND_RANGE = 0.5  # of range_m: the faintest bent route is then about 7 dB weaker than free space at that range
 
 
 class Medium(NamedTuple):
     wavelength_m: float
     walls: complex  # permittivities
     ground: complex
+    lowest_roof_m: float
+    depth: int
 
 
 @dataclass(kw_only=True)
 class Canyon:
-    """A fast 2.5-D ray tracer: wall reflections, the ground ray, building heights and knife edges at vehicles."""
+    """A fast 2.5-D ray tracer: reflections, corners, the ground ray, building heights and vehicles."""
 
     depth: Annotated[int, Field(ge=0, le=10)] = 3
-    rays: Annotated[int, Field(ge=36, le=100_000)] = 720
+    diffraction: bool = True
+    ray_spacing_m: Annotated[float, Field(ge=0.01, le=100)] = 3.0
     range_m: Annotated[float, Field(gt=0, le=100_000)] = 1000.0
     walls: WallMaterial = "concrete"
 
     def prepare(self, scene: Scene, max_loss_db: float = math.inf) -> None:
         self._scene, self._sight = scene, Sight(scene, over_roofs=True)
-        materials = (permittivity(name, scene.carrier_ghz) for name in (self.walls, ground_material(scene.carrier_ghz)))
-        self._medium = Medium(wavelength_m(scene.carrier_ghz), *materials)
+        self._medium = Medium(
+            wavelength_m(scene.carrier_ghz),
+            permittivity(self.walls, scene.carrier_ghz),
+            permittivity(ground_material(scene.carrier_ghz), scene.carrier_ghz),
+            float(self._sight.walls.height_m.min(initial=math.inf)),
+            self.depth,
+        )
+        range_m, wave_m = float(self.range_m), self._medium.wavelength_m
+        search = Search(self.depth, float(self.ray_spacing_m), range_m, wave_m, BEND_RANGE * range_m * self.diffraction)
+        self._finder = PathFinder(scene.buildings, self._sight.walls, search)
 
     def propagate(self, vehicles: Vehicles) -> Paths:
         radios, bodies = locate_radios(self._scene, vehicles), index_bodies(self._scene, vehicles, self.depth + 1)
-        count, cavs = len(radios.xy), int(np.count_nonzero(vehicles.is_cav))
-        direct = direct_routes(radios.xy, *pairs_within(radios.xy.view(np.float64).reshape(-1, 2), cavs, self.range_m))
-        fan, rank = Fan(self.rays, self.depth, float(self.range_m)), rank_radios(self._scene, vehicles, radios)
-        reflected = reflected_routes(self._sight.walls, radios.xy, radios.height_m, rank, fan)
-        parts = [self._gains(routes, radios, bodies) for batches in ([direct], reflected) for routes in batches]
+        direct = direct_routes(radios.xy, *pairs_in_range(radios, self.range_m))
+        turning = self._finder.routes(radios, radio_keys(self._scene, vehicles))
+        parts = [self._gains(routes, radios, bodies) for batches in ([direct], turning) for routes in batches]
         pair, of_route = np.unique(np.concatenate([pair for pair, _ in parts]), return_inverse=True)
         gain = np.bincount(of_route, np.concatenate([gain for _, gain in parts]))
-        first, second = np.divmod(pair, count)
+        first, second = np.divmod(pair, 2**32)
         link_class = self._sight.look(radios, bodies, first, second)[0]
         return Paths(first=first, second=second, loss_db=-10 * np.log10(np.minimum(gain, 1)), link_class=link_class)
 
@@ -57,22 +70,24 @@ class Canyon:
         """Return the pair, as one number, and the power gain of each route that carries any."""
         gain = np.empty(len(routes.order))
         _route_gains(self._sight.walls, routes, radios, bodies, self._medium, gain)
-        kept = ((gain > 0) & (routes.length_m <= self.range_m)).nonzero()[0]
-        source, target = routes.source[kept], routes.target[kept]
-        return np.minimum(source, target) * len(radios.xy) + np.maximum(source, target), gain[kept]
+        kept = gain.nonzero()[0]
+        return pair_numbers(routes.source[kept], routes.target[kept]), gain[kept]
 
 
 @kernel
 def _route_gains(walls: Walls, routes: Routes, radios: Radios, bodies: Bodies, medium: Medium, gain: Floats) -> None:
     for k in range(len(gain)):
         start_m, end_m = radios.height_m[routes.source[k]], radios.height_m[routes.target[k]]
-        gain[k] = 0.0
-        for bounces in range(2):
+        gain[k], is_open = 0.0, False
+        for bounces in range(2 if routes.order[k] < medium.depth else 1):
             image_m = -end_m if bounces else end_m
-            if is_clear(walls, routes, k, start_m, image_m):
+            # Between antennas below every roof, the ground ray meets the same walls as the ray above it.
+            if not bounces or start_m > medium.lowest_roof_m or end_m > medium.lowest_roof_m:
+                is_open = is_clear(walls, routes, k, start_m, image_m)
+            if is_open:
                 gain[k] += _lifted_gain(walls, routes, k, medium, start_m - image_m, bounces > 0)
-            elif not routes.order[k]:
-                break
+        if gain[k] > 0 and routes.bend[k]:
+            gain[k] *= _bend_gain(routes, k, medium)
         if gain[k] > 0 and len(bodies.centre):
             gain[k] *= math.exp(-2 / DB_PER_NEPER * _blockage_db(routes, k, radios, bodies, medium.wavelength_m))
 
@@ -85,8 +100,17 @@ def _lifted_gain(walls: Walls, routes: Routes, k: int, medium: Medium, fall_m: f
     if bounces:
         field *= ground_reflection(medium.ground, fall_m / distance_m)
     for turn in range(1, routes.order[k] + 1):
+        if turn == routes.bend[k]:
+            continue
         sine = abs(cross(unit(walls.run[routes.wall[k, turn]]), unit(routes.via[k, turn] - routes.via[k, turn - 1])))
         field *= wall_reflection(medium.walls, sine * routes.length_m[k] / distance_m)
+    return dot(field, field)
+
+
+@step
+def _bend_gain(routes: Routes, k: int, medium: Medium) -> float:
+    angles_rad, reduced_m = routes.bend_angles_rad[k], routes.bend_m[k] * (1 - routes.bend_m[k] / routes.length_m[k])
+    field = wedge_field((angles_rad[0], angles_rad[1]), angles_rad[2], reduced_m, medium.wavelength_m, medium.walls)
     return dot(field, field)
 
 
@@ -98,7 +122,8 @@ def _blockage_db(routes: Routes, k: int, radios: Radios, bodies: Bodies, wavelen
     for leg in range(order + 1):
         a, b = routes.via[k, leg], routes.via[k, leg + 1]
         own = radios.vehicle[source] if leg == 0 else -1, radios.vehicle[target] if leg == order else -1
-        edges = add_blockers(bodies, Leg(a, b, own[0], own[1], radios.in_tunnel[source], before_m, leg % 2 == 1), edges)
+        mirrored = (leg - (0 < routes.bend[k] <= leg)) % 2 == 1
+        edges = add_blockers(bodies, Leg(a, b, own[0], own[1], radios.in_tunnel[source], before_m, mirrored), edges)
         before_m += length(b - a)
     heights_m = radios.height_m[source], radios.height_m[target]
     return blockage_db(bodies, edges, before_m, heights_m, wavelength_m) if edges else 0.0

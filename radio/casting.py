@@ -5,14 +5,14 @@ import math
 from radio.grid import in_cells
 from radio.jit import step
 from radio.plane import clamp, crossing
-from radio.walls import Walls
-
-TALLER_FIRST = 1e-7  # metres of distance per metre of height: of walls that coincide, the tallest is met
+from radio.walls import CLEARANCE_M, Walls, covers
 
 
 @step
 def first_wall(walls: Walls, origin: complex, forward: complex, start_m: float, stop_m: float) -> tuple[int, float]:
     """Return the nearest wall between two distances along a ray and its distance, or (-1, stop_m)."""
+    if stop_m <= start_m:
+        return -1, stop_m
     grid = walls.grid
     at = in_cells(grid, origin)
     x_m, y_m = _metres_a_cell(grid.cell_m, forward.real), _metres_a_cell(grid.cell_m, forward.imag)
@@ -47,9 +47,11 @@ def _within(at: float, metres_a_cell: float, cells: int, start_m: float, stop_m:
 
 @step
 def _nearest_in_cell(walls: Walls, cell: int, origin: complex, forward: complex, start_m: float) -> tuple[int, float]:
-    nearest, nearest_m, least = -1, math.inf, math.inf
+    nearest, nearest_m = -1, math.inf
     for k in range(walls.grid.starts[cell], walls.grid.starts[cell + 1]):
         distance_m = crossing(walls.start[k], walls.run[k], origin, forward)
-        if distance_m > start_m and distance_m - TALLER_FIRST * walls.height_m[k] < least:
-            nearest, nearest_m, least = k, distance_m, distance_m - TALLER_FIRST * walls.height_m[k]
+        if start_m < distance_m < nearest_m + CLEARANCE_M and (
+            distance_m < nearest_m - CLEARANCE_M or covers(walls, k, nearest)
+        ):
+            nearest, nearest_m = k, distance_m
     return nearest, nearest_m

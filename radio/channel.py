@@ -10,11 +10,13 @@ missing. It has `propagate`, and may also have:
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Protocol
 
 import numpy as np
 
-from radio.scene import Bools, Floats, Ints, Scene, Vehicles
+from radio.draws import key
+from radio.scene import Bools, Floats, Ints, Keys, Scene, Vehicles
 
 ANTENNA_ABOVE_ROOF_M = 0.1
 
@@ -53,3 +55,13 @@ def antennas(scene: Scene, vehicles: Vehicles) -> Floats:
 def in_tunnel(scene: Scene, vehicles: Vehicles) -> Bools:
     """Return whether each radio is below ground."""
     return np.concatenate([vehicles.in_tunnel[vehicles.is_cav], np.zeros(len(scene.rsu_ids), np.bool_)])
+
+
+def radio_keys(scene: Scene, vehicles: Vehicles) -> Keys:
+    """Return the key of each radio's id, for random draws."""
+    return np.concatenate([vehicles.keys[vehicles.is_cav], _rsu_keys(scene.rsu_ids)])
+
+
+@lru_cache(maxsize=16)
+def _rsu_keys(ids: tuple[str, ...]) -> Keys:
+    return np.array([key(f"rsu/{name}") for name in ids], np.uint64)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from radio.draws import key, mix, stream
+from radio.channel import radio_keys
+from radio.draws import mix, stream
 from radio.grid import Grid, build_grid, in_cells, row_items
 from radio.jit import kernel, step
 from radio.plane import Points, clamp, dot, points
@@ -55,7 +56,6 @@ class Fading:
 
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
-        self._rsu_keys = np.array([key(f"rsu/{name}") for name in scene.rsu_ids], np.uint64)
         outlines = np.concatenate([scene.buildings.outlines, scene.foliage.outlines])
         self._footprints = build_grid(points(shapely.get_coordinates(shapely.centroid(outlines))), CELL_M)
         self._area_before_m2 = np.concatenate([[0.0], np.cumsum(shapely.area(outlines)[self._footprints.items])])
@@ -78,9 +78,9 @@ class Fading:
     def _draws(self, vehicles: Vehicles) -> Draws:
         knot, share = divmod(round(vehicles.time_s / self._scene.fading_time_s, 9), 1)
         knot_keys = np.array([stream(self._scene.seed, f"fading/{int(knot) + k}") for k in range(2)])
-        keys = np.concatenate([vehicles.keys[vehicles.is_cav], self._rsu_keys])
+        keys = radio_keys(self._scene, vehicles)
         weights = math.cos(math.pi / 2 * share), math.sin(math.pi / 2 * share)
-        return Draws(keys, len(keys) - len(self._rsu_keys), knot_keys, weights, QUANTILES)
+        return Draws(keys, len(keys) - len(self._scene.rsu_ids), knot_keys, weights, QUANTILES)
 
 
 @step

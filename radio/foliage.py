@@ -1,21 +1,19 @@
 """How far a ray runs through foliage, in plan view."""
 
 import numpy as np
-import shapely
 
 from radio.grid import cell_of, sweep, swept_items
 from radio.jit import kernel, step
 from radio.plane import Points, cross, length
 from radio.scene import Floats, Footprints
-from radio.walls import Walls, index_walls
+from radio.walls import Walls, index_walls, merged
 
 
 class Foliage:
     """The woods of a map, merged so that overlaps count once."""
 
     def __init__(self, foliage: Footprints) -> None:
-        woods = shapely.get_parts(shapely.disjoint_subset_union_all(foliage.outlines))
-        self._edges = index_walls(Footprints(woods, np.zeros(len(woods))))
+        self._edges = index_walls(merged(foliage))
 
     def depth_m(self, a: Points, b: Points) -> Floats:
         """Return the length of each segment that lies in foliage."""

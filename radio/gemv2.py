@@ -13,10 +13,9 @@ from radio.foliage import Foliage
 from radio.gemv2_rays import Rays
 from radio.jit import kernel
 from radio.links import LOS, NLOSB
-from radio.pairs import pairs_within
 from radio.plane import length
 from radio.scene import Floats, Footprints, Ints, Scene, Vehicles
-from radio.sight import Radios, Sight, locate_radios
+from radio.sight import Radios, Sight, locate_radios, pairs_in_range
 from radio.waves import DB_PER_NEPER, free_space_db, slant_m, two_ray_db, wavelength_m
 
 BUILDING_EXPONENT = 2.9
@@ -29,6 +28,7 @@ class Spans(NamedTuple):
 
     first: Ints
     second: Ints
+    ceiling_db: Floats  # the greatest loss that could still give a link
     ground_m: Floats
     free_space_db: Floats
     two_ray_db: Floats
@@ -63,18 +63,17 @@ class Gemv2:
             loss_db[hidden] = np.minimum(loss_db[hidden], rays_db)
         if self._foliage:
             self._add_foliage(self._foliage, radios, spans, link_class, loss_db)
-        kept = (spans.ground_m <= RANGE_M[link_class]).nonzero()[0]
+        kept = ((spans.ground_m <= RANGE_M[link_class]) & (loss_db <= spans.ceiling_db)).nonzero()[0]
         return Paths(
             first=spans.first[kept], second=spans.second[kept], loss_db=loss_db[kept], link_class=link_class[kept]
         )
 
     def _spans(self, vehicles: Vehicles, radios: Radios) -> Spans:
         """Return the pairs in range that could have a link, whatever stands between them."""
-        cavs = len(radios.xy) - len(self._scene.rsu_ids)
-        first, second = pairs_within(radios.xy.view(np.float64).reshape(-1, 2), cavs, RANGE_M[LOS])
+        first, second = pairs_in_range(radios, RANGE_M[LOS])
         ceiling_db = self._fading.ceiling_db(vehicles, first, second, self._max_loss_db)
-        spans = Spans(first, second, *np.empty((3, len(first))))
-        count = _keep_affordable(radios, self._wave_m, ceiling_db, spans)
+        spans = Spans(first, second, ceiling_db, *np.empty((3, len(first))))
+        count = _keep_affordable(radios, self._wave_m, spans)
         return Spans._make(field[:count] for field in spans)
 
     def _floor_db(self, free_db: Floats, exponent: float) -> Floats:
@@ -92,17 +91,17 @@ class Gemv2:
 
 
 @kernel
-def _keep_affordable(radios: Radios, wave_m: float, ceiling_db: Floats, spans: Spans) -> int:
+def _keep_affordable(radios: Radios, wave_m: float, spans: Spans) -> int:
     """Move to the front, and fill in, the pairs under their ceiling in the open: obstacles only add to free space."""
     count = 0
-    for k in range(len(ceiling_db)):
-        i, j = spans.first[k], spans.second[k]
+    for k in range(len(spans.first)):
+        i, j, ceiling_db = spans.first[k], spans.second[k], spans.ceiling_db[k]
         ground_m = length(radios.xy[j] - radios.xy[i])
         free_db = free_space_db(slant_m(ground_m, radios.height_m[i] - radios.height_m[j]), wave_m)
-        if free_db - TWO_RAY_GAIN_DB > ceiling_db[k]:
+        if free_db - TWO_RAY_GAIN_DB > ceiling_db:
             continue
         open_db = two_ray_db(ground_m, radios.height_m[i], radios.height_m[j], wave_m)
-        spans.first[count], spans.second[count], spans.ground_m[count] = i, j, ground_m
-        spans.free_space_db[count], spans.two_ray_db[count] = free_db, open_db
-        count += (free_db <= ceiling_db[k]) | (open_db <= ceiling_db[k])
+        spans.first[count], spans.second[count], spans.ceiling_db[count] = i, j, ceiling_db
+        spans.ground_m[count], spans.free_space_db[count], spans.two_ray_db[count] = ground_m, free_db, open_db
+        count += (free_db <= ceiling_db) | (open_db <= ceiling_db)
     return count

@@ -6,14 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from radio.bodies import CORNERS, Bodies, Leg, add_blockers
+from radio.channel import radio_keys
 from radio.fading import RANGE_M
-from radio.grid import Grid, build_grid, sweep, swept_items
+from radio.grid import sweep, swept_items
 from radio.jit import kernel, step
 from radio.knife_edge import obstacle_db
 from radio.links import NLOSB
 from radio.materials import wall_reflection
+from radio.pairs import pair_numbers
+from radio.path_finder import PathFinder, Search
 from radio.plane import Points, clamp, cross, crossing, dot, length, mirror, unit
-from radio.routes import Fan, Routes, rank_radios, reflected_routes
+from radio.routes import Routes
 from radio.scene import Floats, Footprints, Ints, Scene, Vehicles
 from radio.sight import Radios
 from radio.walls import CLEARANCE_M, Walls, index_walls, is_blocked
@@ -22,8 +25,7 @@ from radio.waves import DB_PER_NEPER, slant_m, wavelength_m
 WALL_PERMITTIVITY = 4.5 + 0j
 VEHICLE_PERMITTIVITY = 6 + 0j
 LONGEST_M = float(RANGE_M[NLOSB])
-FAN = Fan(rays=2880, depth=1, range_m=LONGEST_M)
-CORNER_CELL_M = 50.0
+SPACING_M = 1.0
 
 
 class Setting(NamedTuple):
@@ -50,33 +52,39 @@ class Rays:
 
     def __init__(self, scene: Scene, walls: Walls, foliage: Footprints) -> None:
         self._scene, self._walls, self._foliage = scene, walls, index_walls(foliage)
-        corners = np.unique(walls.start)
-        self._corner_grid = build_grid(corners, CORNER_CELL_M)
-        self._corners = corners[self._corner_grid.items]
+        search = Search(1, SPACING_M, LONGEST_M, wavelength_m(scene.carrier_ghz), bend_range_m=math.inf)
+        self._finder = PathFinder(scene.buildings, walls, search)
 
     def loss_db(self, vehicles: Vehicles, radios: Radios, bodies: Bodies, first: Ints, second: Ints) -> Floats:
-        """Return the loss of the sum of each pair's rays: infinite if it has none. Pairs have first < second."""
+        """Return the loss of the sum of each pair's rays: infinite if it has none."""
         count, wave_m = len(first), wavelength_m(self._scene.carrier_ghz)
         setting = Setting(self._walls, self._foliage, bodies, radios, wave_m)
         sums = Sums(
             first, second, np.zeros(count, complex), np.zeros(count), np.zeros(count), np.full(count, LONGEST_M)
         )
-        pair_of = {pair: k for k, pair in enumerate(zip(first.tolist(), second.tolist(), strict=True))}
-        on_ground_m, rank = np.zeros(len(radios.xy)), rank_radios(self._scene, vehicles, radios)
-        for routes in reflected_routes(self._walls, radios.xy, on_ground_m, rank, FAN):
-            ends = np.sort([routes.source, routes.target], axis=0).T.tolist()
-            _reflect_off_walls(setting, routes, np.array([pair_of.get((i, j), -1) for i, j in ends], np.int64), sums)
+        pairs = pair_numbers(first, second)
+        on_ground = radios._replace(height_m=np.zeros(len(radios.xy)))  # so that buildings block at any height
         _reflect_off_vehicles(setting, sums)
-        _diffract(setting, self._corner_grid, self._corners, np.empty_like(self._corners), sums)
+        for routes in self._finder.routes(on_ground, radio_keys(self._scene, vehicles)):
+            _add_routes(setting, routes, _places(pairs, pair_numbers(routes.source, routes.target)), sums)
         field = (sums.field * np.exp(2j * math.pi * sums.strongest_m / wave_m)).real
         with np.errstate(divide="ignore"):
             return np.asarray(-20 * np.log10(np.abs(field) * wave_m / (4 * math.pi)))
 
 
+def _places(pairs: Ints, sought: Ints) -> Ints:
+    """Return where each sought pair is among the pairs, or -1."""
+    order = np.append(pairs.argsort(), -1)
+    place = order[np.searchsorted(pairs[order[:-1]], sought)]
+    return np.where(np.append(pairs, -1)[place] == sought, place, -1)
+
+
 @kernel
-def _reflect_off_walls(setting: Setting, routes: Routes, pair: Ints, sums: Sums) -> None:
+def _add_routes(setting: Setting, routes: Routes, pair: Ints, sums: Sums) -> None:
     for k in range(len(pair)):
-        if pair[k] >= 0:
+        if pair[k] >= 0 and routes.bend[k]:
+            _diffract(setting, sums, pair[k], routes.via[k, 1])
+        elif pair[k] >= 0:
             _reflect(setting, sums, pair[k], routes.via[k, 1], setting.walls.run[routes.wall[k, 1]], -1)
 
 
@@ -124,36 +132,14 @@ def _reflect(setting: Setting, sums: Sums, pair: int, point: complex, run: compl
         sums.shortest_m[pair] = clamp(ground_m, 0.0, sums.shortest_m[pair])
 
 
-@kernel
-def _diffract(setting: Setting, grid: Grid, corners: Points, seen: Points, sums: Sums) -> None:
-    """Add the corners that both ends see. Those that the first sees are listed once for all its pairs in a row."""
-    count = 0
-    for pair in range(len(sums.first)):
-        if pair == 0 or sums.first[pair] != sums.first[pair - 1]:
-            count = _list_seen(setting.walls, grid, corners, setting.radios.xy[sums.first[pair]], seen)
-        for k in range(count):
-            _diffract_at(setting, sums, pair, seen[k])
-
-
 @step
-def _list_seen(walls: Walls, grid: Grid, corners: Points, eye: complex, seen: Points) -> int:
-    count, around = 0, sweep(grid, eye, eye, LONGEST_M)
-    for row in range(around.first_row, around.stop_row):
-        start, stop = swept_items(grid, around, row)
-        for k in range(start, stop):
-            if length(corners[k] - eye) <= LONGEST_M and not _is_hidden(walls, eye, corners[k]):
-                seen[count] = corners[k]
-                count += 1
-    return count
-
-
-@step
-def _diffract_at(setting: Setting, sums: Sums, pair: int, corner: complex) -> None:
+def _diffract(setting: Setting, sums: Sums, pair: int, corner: complex) -> None:
     a, b = setting.radios.xy[sums.first[pair]], setting.radios.xy[sums.second[pair]]
     along_m, apart_m, ground_m = dot(unit(b - a), corner - a), length(b - a), length(corner - a) + length(corner - b)
     if not 0 < along_m < apart_m or ground_m > sums.shortest_m[pair]:
         return
-    if not _is_hidden(setting.walls, b, corner) and not _meets_tall_vehicle(setting, sums, pair, corner, -1):
+    is_hidden = _is_hidden(setting.walls, a, corner) or _is_hidden(setting.walls, b, corner)
+    if not is_hidden and not _meets_tall_vehicle(setting, sums, pair, corner, -1):
         loss_db = obstacle_db(abs(cross(unit(b - a), corner - a)), along_m, apart_m - along_m, setting.wavelength_m)
         rise_m = _rise_m(setting.radios, sums, pair)
         amplitude = math.exp(-loss_db / DB_PER_NEPER) / slant_m(apart_m, rise_m)

@@ -48,7 +48,7 @@ def profile_db(profile: Profile, wavelength_m: float) -> float:
             loss_db += obstacle_db(_above_m(here, last, ahead), before_m, after_m, wavelength_m)
             spread *= (before_m + after_m) / (before_m if last.real > 0 else profile.length_m)
         last, here = here, ahead
-    return loss_db + DB_PER_NEPER / 2 * math.log(spread)
+    return loss_db + DB_PER_NEPER / 2 * math.log(spread) if spread > 1 else loss_db
 
 
 @step

@@ -9,6 +9,7 @@ import shapely
 
 from radio.channel import Channel, Paths, antennas, in_tunnel
 from radio.fading import Fading, headroom_db
+from radio.pairs import pair_numbers
 from radio.plane import points
 from radio.scene import Floats, Ints, Scene, Vehicles
 
@@ -109,7 +110,7 @@ def _checked(paths: object, radios: int, name: str) -> Paths:
             raise ValueError(f"channel {name}: {field} holds {values.dtype}; it must hold {wanted}")
     a, b, link_class = (arrays[field].astype(np.int64) for field in ("first", "second", "link_class"))
     first, second, loss_db = np.minimum(a, b), np.maximum(a, b), arrays["loss_db"].astype(np.float64)
-    pair = np.sort(first * radios + second)
+    pair = np.sort(pair_numbers(first, second))
     faults = {
         f"names a radio outside 0 to {radios - 1}; number the CAVs and then the RSUs": (first < 0) | (second >= radios),
         "joins a radio to itself; leave it out": first == second,
@@ -120,7 +121,7 @@ def _checked(paths: object, radios: int, name: str) -> Paths:
         if np.count_nonzero(is_faulty):
             raise ValueError(f"channel {name}: the pair ({a[is_faulty][0]}, {b[is_faulty][0]}) {fault}")
     if len(twice := pair[1:][pair[1:] == pair[:-1]]):
-        raise ValueError(f"channel {name}: the pair {divmod(int(twice[0]), radios)} comes twice; give it one way round")
+        raise ValueError(f"channel {name}: the pair {divmod(int(twice[0]), 2**32)} comes twice; give it one way round")
     return Paths(first=first, second=second, loss_db=loss_db, link_class=link_class)
 
 

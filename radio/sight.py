@@ -8,6 +8,7 @@ from radio.bodies import Bodies, Leg, add_blockers, blockage_db, carriers, index
 from radio.channel import antennas, in_tunnel
 from radio.jit import kernel
 from radio.links import LOS, NLOSB, NLOSV
+from radio.pairs import pairs_within
 from radio.plane import Points, length, points
 from radio.scene import Bools, Floats, Ints, Scene, Vehicles
 from radio.walls import Walls, index_walls, is_blocked
@@ -26,6 +27,10 @@ class Radios(NamedTuple):
 def locate_radios(scene: Scene, vehicles: Vehicles) -> Radios:
     xyz_m = antennas(scene, vehicles)
     return Radios(points(xyz_m), xyz_m[:, 2].copy(), carriers(scene, vehicles), in_tunnel(scene, vehicles))
+
+
+def pairs_in_range(radios: Radios, range_m: float) -> tuple[Ints, Ints]:
+    return pairs_within(radios.xy.view(np.float64).reshape(-1, 2), int(np.count_nonzero(radios.vehicle >= 0)), range_m)
 
 
 class Sight:

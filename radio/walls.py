@@ -10,7 +10,7 @@ from radio.jit import step
 from radio.plane import Points, crossing, points
 from radio.scene import Floats, Footprints, Ints
 
-CELL_M = 16.0
+CELL_M = 24.0
 CLEARANCE_M = 1e-4  # a ray that leaves a wall starts this far along, so as not to meet that wall
 
 
@@ -28,7 +28,7 @@ class Walls(NamedTuple):
 
 def index_walls(footprints: Footprints) -> Walls:
     """Index every edge of the footprints, courtyards included."""
-    start, end, owner = edges(footprints)
+    start, end, owner, _ = edges(footprints)
     layout = lay_out(np.concatenate([start - (1 + 1j), start + (1 + 1j)]), CELL_M)
     wall, centre = _touched_cells(start, end, *layout[:2])
     grid = fill_grid(centre, *layout)
@@ -37,13 +37,22 @@ def index_walls(footprints: Footprints) -> Walls:
     return Walls(grid._replace(items=wall), start[wall], (end - start)[wall], height_m)
 
 
-def edges(footprints: Footprints) -> tuple[Points, Points, Ints]:
-    """Return the start, the end and the footprint of each edge, ring by ring, with the inside on the left."""
+def edges(footprints: Footprints) -> tuple[Points, Points, Ints, Ints]:
+    """Return each edge's start, end and footprint, and the next edge of its ring. The inside is on the left."""
     rings, owner = shapely.get_rings(shapely.orient_polygons(footprints.outlines), return_index=True)
     coordinates, ring = shapely.get_coordinates(rings, return_index=True)
     xy = points(coordinates)
     first = np.flatnonzero((ring[:-1] == ring[1:]) & (xy[:-1] != xy[1:]))
-    return xy[first], xy[first + 1], owner[ring[first]]
+    ring, following = ring[first], np.arange(1, len(first) + 1)
+    closes = np.diff(ring, append=-1) != 0
+    following[closes] = np.searchsorted(ring, ring[closes])
+    return xy[first], xy[first + 1], owner[ring], following
+
+
+def merged(footprints: Footprints) -> Footprints:
+    """Return the outlines that touching footprints form together, with no height."""
+    outlines = shapely.get_parts(shapely.disjoint_subset_union_all(footprints.outlines))
+    return Footprints(outlines, np.zeros(len(outlines)))
 
 
 def _touched_cells(start: Points, end: Points, origin: complex, cell_m: float) -> tuple[Ints, Points]:
@@ -72,3 +81,11 @@ def is_blocked(walls: Walls, a: complex, b: complex, a_height_m: float, b_height
             if 0 <= share <= 1 and abs(a_height_m + share * (b_height_m - a_height_m)) <= walls.height_m[k]:
                 return True
     return False
+
+
+@step
+def covers(walls: Walls, k: int, other: int) -> bool:
+    """Of two walls that coincide, tell whether k is the one that counts: the taller, or else the earlier."""
+    if walls.height_m[k] != walls.height_m[other]:
+        return bool(walls.height_m[k] > walls.height_m[other])
+    return bool(walls.grid.items[k] < walls.grid.items[other])

@@ -2,12 +2,14 @@ import cmath
 import itertools
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 import shapely
+from scipy import special
 
-from radio import routes
+from radio import path_finder
 from radio.canyon import Canyon
 from radio.channel import antennas
 from radio.links import LOS, NLOSB, NLOSV
@@ -16,6 +18,7 @@ from radio.scene import Footprints
 from tests.radio.scenes import BUS, CAR, WAVE_M, losses, random_town, scene_of, traffic
 
 CONCRETE, SOIL = 5.24 - 0.564j, 12.56 - 1.925j  # ITU-R P.2040 at 5.9 GHz
+Specular = partial(Canyon, diffraction=False)
 CARS = traffic([(0, 0), (100, 0)])
 
 
@@ -35,8 +38,8 @@ def twins(ground_m, sines=(), heights_m=(1.6, 1.6)):
     return ray(ground_m, heights_m[0] - heights_m[1], sines) + ray(ground_m, sum(heights_m), sines, bounces=True)
 
 
-def loss(gain, link_class):
-    return pytest.approx(-10 * math.log10(gain), abs=0.011), link_class
+def loss(gain, link_class, tolerance_db=0.011):
+    return pytest.approx(-10 * math.log10(gain), abs=tolerance_db), link_class
 
 
 def off_wall(aside_m, times=1):
@@ -53,14 +56,17 @@ def test_materials_match_their_check_values(material, head_on_db):
 
 
 def test_open_ground_gives_the_direct_ray_and_the_ground_ray():
-    assert losses(Canyon(), scene_of(), CARS) == {(0, 1): loss(twins(100), LOS)}
+    assert losses(Specular(), scene_of(), CARS) == {(0, 1): loss(twins(100), LOS)}
 
 
 @pytest.mark.parametrize("depth", [0, 1, 3, 5])
 def test_a_street_gives_two_images_an_order(depth):
     street = scene_of([(-50, 8, 150, 20), (-50, -20, 150, -8)])
-    gain = twins(100) + 2 * sum(twins(*off_wall(8, order)) for order in range(1, depth + 1))
-    assert losses(Canyon(depth=depth), street, CARS)[0, 1] == loss(gain, LOS)
+    gain = ray(100, 0)
+    for order in range(1, depth + 1):
+        (path_m, sines), (shorter_m, fewer) = off_wall(8, order), off_wall(8, order - 1)
+        gain += 2 * ray(path_m, 0, sines) + min(order, 2) * ray(shorter_m, 3.2, fewer, bounces=True)
+    assert losses(Specular(depth=depth), street, CARS)[0, 1] == loss(gain, LOS)
 
 
 @pytest.mark.parametrize(
@@ -72,49 +78,81 @@ def test_a_street_gives_two_images_an_order(depth):
     ],
 )
 def test_a_facade_reflects_once_however_it_is_drawn(facade):
-    found = losses(Canyon(depth=1), scene_of([(49, -9, 51, 9), *facade]), CARS)
+    found = losses(Specular(depth=2), scene_of([(49, -9, 51, 9), *facade]), CARS)
     assert found == {(0, 1): loss(twins(*off_wall(20)), NLOSB)}
 
 
 def test_a_closed_building_does_not_leak():
     block = shapely.box(80, -20, 120, 20)
-    assert losses(Canyon(), scene_of([block]), CARS) == {}
-    assert losses(Canyon(), scene_of([block.difference(block.buffer(-5))]), CARS) == {}
+    assert losses(Specular(), scene_of([block]), CARS) == {}
+    assert losses(Specular(), scene_of([block.difference(block.buffer(-5))]), CARS) == {}
 
 
 @pytest.mark.parametrize(("roof_m", "air", "ground"), [(12, 0, 0), (10, 1, 0), (9, 1, 1)])
 def test_a_mast_sees_over_a_roof_and_uses_a_wall_as_high_as_they_reach(roof_m, air, ground):
     # Half-way, the ray from 20 m down to 1.6 m is 10.8 m up, and the one that bounces 9.2 m.
     car, mast = traffic([(100, 0)]), [(0, 0, 20)]
-    over = losses(Canyon(depth=0), scene_of([(49.9, -9, 50.1, 9)], mast, roof_m), car)
+    over = losses(Specular(), scene_of([(49.9, -9, 50.1, 9)], mast, roof_m), car)
     gain = air * ray(100, 18.4) + ground * ray(100, 21.6, bounces=True)
     assert over == ({(0, 1): loss(gain, LOS)} if air else {})
     path_m, sines = off_wall(20)
     gain = (1 - air) * ray(path_m, 18.4, sines) + (1 - ground) * ray(path_m, 21.6, sines, bounces=True)
-    beside = losses(Canyon(), scene_of([(0, 20, 100, 30)], mast, roof_m), car)
+    beside = losses(Specular(), scene_of([(0, 20, 100, 30)], mast, roof_m), car)
     assert beside == {(0, 1): loss(gain + twins(100, (), (20, 1.6)), LOS)}
 
 
 def test_a_bus_blocks_the_direct_ray_and_a_reflected_one_by_knife_edges():
     scene, sizes = scene_of([(0, 50, 100, 60)]), [CAR, CAR, BUS]
     across = traffic([(0, 0), (100, 0), (50, 0)], sizes, math.pi / 2, [1, 1, 0])
-    assert losses(Canyon(), scene, across)[0, 1] == loss(twins(100) * 10**-1.8 + twins(*off_wall(50)), NLOSV)
+    assert losses(Specular(), scene, across)[0, 1] == loss(twins(100) * 10**-1.8 + twins(*off_wall(50)), NLOSV)
     # A quarter of the way along the 141.4 m route, a roof 1.4 m above it has ν = 1.704 and costs 17.77 dB.
     aside = traffic([(0, 0), (100, 0), (25, 25)], sizes, -math.pi / 4, [1, 1, 0])
     screened = scene_of([(0, 50, 100, 60), (49, -9, 51, 9)])
-    assert losses(Canyon(depth=1), screened, aside)[0, 1] == loss(twins(*off_wall(50)) * 10**-1.777, NLOSB)
-    assert losses(Canyon(), replace(scene, vehicle_blockage=False), across)[0, 1][1] == LOS
+    assert losses(Specular(depth=2), screened, aside)[0, 1] == loss(twins(*off_wall(50)) * 10**-1.777, NLOSB)
+    assert losses(Specular(), replace(scene, vehicle_blockage=False), across)[0, 1][1] == LOS
+
+
+def fresnel_edge_db(above_m, before_m, after_m):
+    sine, cosine = special.fresnel(above_m * math.sqrt(2 / WAVE_M * (1 / before_m + 1 / after_m)))
+    return -10 * math.log10(((0.5 - cosine) ** 2 + (0.5 - sine) ** 2) / 2)
+
+
+def spike(x_m, y_m):
+    return shapely.Polygon([(x_m, y_m), (x_m - 1, y_m - 200), (x_m + 1, y_m - 200)])
+
+
+@pytest.mark.parametrize(("x_m", "y_m"), [(50, 0.01), (50, 1), (20, 0.5), (50, 3)])
+def test_a_sharp_corner_diffracts_like_a_knife_edge(x_m, y_m):
+    gain = twins(100) * 10 ** (-fresnel_edge_db(y_m, x_m, 100 - x_m) / 10)
+    assert losses(Canyon(), scene_of([spike(x_m, y_m)]), CARS) == {(0, 1): loss(gain, NLOSB, 0.5)}
+    assert losses(Specular(), scene_of([spike(x_m, y_m)]), CARS) == {}
+
+
+def test_a_corner_adds_nothing_to_the_ray_that_passes_it():
+    assert losses(Canyon(), scene_of([spike(50, -0.1)]), CARS) == {(0, 1): loss(twins(100), LOS)}
+
+
+def test_a_reflection_that_just_misses_a_wall_keeps_a_quarter_of_its_power():
+    found = losses(Canyon(), scene_of([(49, -19, 51, 19), (0, 20, 49.99, 30)]), CARS)
+    assert found == {(0, 1): loss(twins(*off_wall(20)) / 4, NLOSB, 0.5)}
+
+
+def test_a_reflected_ray_diffracts_and_a_joint_in_a_facade_does_not():
+    screen, facade = (49, -19, 51, 19), [(0, 50, 50.1, 60), (50.1, 50, 100, 60)]
+    assert losses(Canyon(), scene_of([screen, *facade]), CARS) == {(0, 1): loss(twins(*off_wall(50)), NLOSB, 0.1)}
+    found = losses(Canyon(), scene_of([screen, *facade, spike(25, 25.01)]), CARS)
+    assert found == {(0, 1): loss(twins(*off_wall(50)) / 4, NLOSB, 0.5)}
 
 
 def test_routes_end_at_the_range():
     scene = scene_of([(0, 50, 100, 60)])
-    assert losses(Canyon(range_m=141), scene, CARS)[0, 1] == loss(twins(100), LOS)
-    assert losses(Canyon(range_m=99), scene, CARS) == {}
+    assert losses(Specular(range_m=141), scene, CARS)[0, 1] == loss(twins(100), LOS)
+    assert losses(Specular(range_m=99), scene, CARS) == {}
 
 
 def test_walls_above_a_tunnel_reflect_nothing():
     below = replace(CARS, in_tunnel=np.ones(2, bool))
-    assert losses(Canyon(), scene_of([(0, 8, 100, 20)]), below)[0, 1] == loss(twins(100), LOS)
+    assert losses(Specular(), scene_of([(0, 8, 100, 20)]), below)[0, 1] == loss(twins(100), LOS)
 
 
 def test_a_loss_depends_neither_on_who_else_has_a_radio_nor_on_the_batches(monkeypatch):
@@ -125,7 +163,7 @@ def test_a_loss_depends_neither_on_who_else_has_a_radio_nor_on_the_batches(monke
     assert {(29 - j, 29 - i): value for (i, j), value in few.items() if j < 30} == {
         pair: (pytest.approx(value[0]), value[1]) for pair, value in whole.items() if pair[1] < 30
     }
-    monkeypatch.setattr(routes, "BATCH", 3)
+    monkeypatch.setattr(path_finder, "BATCH", 3)
     assert losses(Canyon(), scene, vehicles) == whole
 
 
@@ -155,7 +193,7 @@ def lifted_gain(walls, via, sequence, from_m, to_m):
     near, far = (start - via[:-1, None]) / legs[:, None], (start + run - via[:-1, None]) / legs[:, None]
     share = (near + (far - near) * near.imag / (near.imag - far.imag)).real
     crosses = (near.imag * far.imag < 0) & (share > 1e-7) & (share < 1 - 1e-7)
-    for end_m in (to_m, -to_m):
+    for end_m in (to_m, -to_m)[: 3 - len(sequence)]:
         z_m = from_m + (end_m - from_m) * along_m / along_m[-1]
         hits = crosses & (abs(z_m[:-1, None] + share * np.diff(z_m)[:, None]) <= top_m)
         if not hits.any() and (abs(z_m[1:-1]) <= top_m[sequence]).all():
@@ -178,7 +216,7 @@ def test_against_every_sequence_of_walls(seed, offset_m):
     walls, xyz_m = [np.array(column) for column in zip(*sides, strict=True)], antennas(scene, vehicles)
     pairs = [(i, j) for i, j in itertools.combinations(range(len(xyz_m)), 2) if i < vehicles.is_cav.sum()]
     expected = {(i, j): gain for i, j in pairs if (gain := brute_force_gain(walls, xyz_m[i], xyz_m[j]))}
-    found = losses(Canyon(depth=2, rays=20_000), scene, vehicles)
+    found = losses(Specular(depth=2, ray_spacing_m=0.5), scene, vehicles)
     assert {pair: found[pair] for pair in pairs if pair in found} == {
         pair: loss(gain, found[pair][1]) for pair, gain in expected.items()
     }
