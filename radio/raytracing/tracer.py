@@ -25,7 +25,8 @@ MOST_RADIOS = 72  # at either end of one call
 MOST_TESTS = 20_000_000  # of a ray's hit against a target in one call, each of which takes about 40 bytes
 FIRST_ROOM = 0.1  # candidate paths for each such test; a call that needs more is made again
 HASH_TABLE = 1_000_003  # a prime: at Sionna RT's own 10⁶ its hashes collide more often, and each collision loses a path
-SAME_DIRECTION, SAME_POWER = 1e-3, 0.05  # relative
+# Copies of a path differ by less than this in power, and in direction by less than this for each metre from the origin.
+SAME_POWER, SAME_DIRECTION_RAD = 0.05, 1e-6
 # Sionna RT compiles anew for each number of sources or targets, so both are padded to a multiple of this. No ray of a
 # spare source meets anything, and no wall sees a spare target.
 PADDING = 8
@@ -101,8 +102,9 @@ class Tracer:
         power = dr.select(paths.valid, dr.square(dr.abs(paths.a[0][0])), 0).numpy()
         pair = paths.source_indices.numpy() * shape[1] + paths.target_indices.numpy()
         found = np.flatnonzero(power > 0)
-        directions = np.vstack([paths.k_tx.numpy(), paths.k_rx.numpy()])
-        found = found[_distinct(pair[found], directions[:, found].T, power[found])]
+        directions = np.vstack([paths.k_tx.numpy(), paths.k_rx.numpy()])[:, found]
+        source_m = sources.numpy()[:, pair[found] // shape[1]]
+        found = found[_distinct(pair[found], source_m, directions, power[found])]
         return np.bincount(pair[found], power[found], math.prod(shape)).reshape(shape).astype(np.float64)
 
     def _candidates(self, ends: dict[str, Any]) -> Any:
@@ -135,13 +137,14 @@ class Tracer:
                 room *= 2
 
 
-def _distinct(pair: Ints, directions: Floats, power: Floats) -> Ints:
-    """Return the indices of the paths without their copies, given the (p, 6) directions of departure and arrival.
+def _distinct(pair: Ints, source_m: Floats, directions: Floats, power: Floats) -> Ints:
+    """Return the indices of the paths without their copies, given the (6, p) directions of departure and arrival.
 
     Sionna RT knows a wall by its plane, to a millimetre. Kilometres from the origin single precision is coarser than
     that, and it finds one path several times.
     """
-    marks = np.column_stack([2 * pair, directions / SAME_DIRECTION, np.log(power) / SAME_POWER])
+    tolerance_rad = SAME_DIRECTION_RAD * np.abs(source_m).max(axis=0, initial=100)
+    marks = np.column_stack([2 * pair, *directions / tolerance_rad, np.log(power) / SAME_POWER])
     copies = KDTree(marks).query_pairs(1, p=np.inf, output_type="ndarray")
     return np.setdiff1d(np.arange(len(pair)), copies.max(axis=1))
 
