@@ -154,8 +154,8 @@ def _tables(grid: _Grid) -> tuple[Flat, Flat]:
         name = dotted(key)
         if key[0] in ("scenarios", "seeds"):
             raise InputError(f"vary.{name} belongs at the top of the file, above the first [table]")
-        if key == ("agents",):
-            raise InputError("vary.agents: each run compares all of its agents; list them as agents under [set]")
+        if key in (("agents",), ("agent",)):
+            raise InputError(f"vary.{name}: each run compares all of its agents; list them as agents under [set]")
         if not isinstance(values, list) or not values:
             raise InputError(f"vary.{name} should be a list of values, such as [2, 3, 4]; one value goes under [set]")
         if len({value if isinstance(value, int | float) else repr(value) for value in values}) < len(values):

@@ -10,7 +10,7 @@ from cosim.plugins import AGENT, CHANNEL, Kind, make_agents, make_channel
 from cosim.results.provenance import map_facts
 from cosim.studies.file import Run
 from cosim.studies.parcels import Contents, Parcel, fingerprint
-from cosim.studies.plugin_files import Plugin, pack_plugin
+from cosim.studies.plugin_files import Plugin, own_code, pack_plugin
 from scenarios.errors import InputError
 from scenarios.maps.bundle import pack_map, unpack_map
 from scenarios.maps.city import CityMap
@@ -20,6 +20,7 @@ from scenarios.rsus import place_rsus
 from scenarios.schema import AgentSpec, PluginSpec, Scenario
 
 _MAP_FILE = "map.zip"
+_SIMULATOR = ("scenarios", "radio", "cosim/loop", "cosim/traffic", "agents/scoring.py", "agents/bound.py")
 _KEYED_APART: Any = {"name": True, "agents": True, "agent": True, "channel": True, "map": {"file", "name"}}
 
 
@@ -43,13 +44,14 @@ class Job:
 
     run: Run
     key: str  # changes with anything that can change the run's snapshots or rules, and not with its agents
+    simulator: str  # a fingerprint of its code
     world: World
     channel: Plugin | None
     agents: dict[str, Plugin]
     contents: Contents  # the bytes of all the study's parcels
 
     def agent_key(self, name: str) -> str:
-        return fingerprint((self.key, name, self.agents[name].key, self.run.scenario.latency_of(name)))
+        return fingerprint((self.key, self.simulator, name, self.agents[name].key, self.run.scenario.latency_of(name)))
 
     def only(self, agents: Collection[str]) -> "Job":
         return replace(self, agents={name: plugin for name, plugin in self.agents.items() if name in agents})
@@ -70,12 +72,12 @@ def prepare(runs: Iterable[Run], with_agents: bool = True) -> list[Job]:
     """Check every run's plug-ins and RSUs and build every map, each once. Raises InputError at the first fault."""
     packer = _Packer()
     plugins = {run: (packer.channel(run), packer.agents(run) if with_agents else {}) for run in runs}
-    shared, jobs = releases(), []
+    shared, simulator, jobs = releases(), own_code(*_SIMULATOR), []
     for run, (channel, agents) in plugins.items():  # maps come last, since they may have to be downloaded
         world = packer.world(run)
         settings = run.scenario.model_dump(mode="json", exclude=_KEYED_APART | {"decision": {"latency"}})
         key = fingerprint((shared, settings, world.checksum, channel and channel.key))
-        jobs.append(Job(run, key, world, channel, agents, packer.contents))
+        jobs.append(Job(run, key, simulator, world, channel, agents, packer.contents))
     return jobs
 
 

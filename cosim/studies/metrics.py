@@ -33,6 +33,16 @@ _OTHERS = {
     "time_lost_s": Metric("Time lost in all", "s"),
     "fallback_s": Metric("Time in fallback in all", "s"),
 }
+KEY_LABELS = {
+    "scenario": "Scenario",
+    "group": "Group",
+    "rsus.count": "RSUs",
+    "rsus.load": "RSU load",
+    "traffic.vehicles": "Vehicles",
+    "traffic.cav_share": "Share of vehicles that are CAVs",
+    "decision.deadline_ms": "Deadline (ms)",
+    "radio.channel": "Channel",
+}
 
 
 def describe(metric: str) -> Metric:

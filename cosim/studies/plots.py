@@ -3,7 +3,6 @@
 import math
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
-from itertools import cycle
 
 import numpy as np
 import pandas as pd
@@ -11,12 +10,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cosim.results.style import colours, figure, literal
-from cosim.studies.metrics import describe
+from cosim.studies.metrics import KEY_LABELS, describe
 from cosim.studies.results import StudyResult, Where
 
 MOST_PANELS = 12  # in one figure; `where` picks others
 MOST_TICKS = 12
-_MARKERS = "osD^vPX*"
+# Agents often coincide. Broken lines and hollow markers let those underneath show.
+_MARKERS = "os^DvPX*"
+_DASHES = ("-", (0, (4, 2)), (0, (1, 1.5)), (0, (5, 2, 1, 2)))
 
 _Draw = Callable[[Axes, pd.DataFrame, int, str], None]  # one agent's rows, its number and its colour
 
@@ -30,18 +31,20 @@ def plot_metric(result: StudyResult, metric: str, key: str, where: Where) -> Fig
     is_number = all(isinstance(value, int | float | np.number) and not isinstance(value, bool) for value in values)
     places = {value: value if is_number else number for number, value in enumerate(values)}
     label, unit, scale = describe(metric)
-    markers = dict(zip(range(len(result.agents)), cycle(_MARKERS)))
+    n_agents = len(result.agents)
 
     def draw(axes: Axes, rows: pd.DataFrame, number: int, colour: str) -> None:
         rows = rows.assign(x=rows[key].map(places).astype(float)).sort_values("x")
-        aside = 0 if is_number else (number - (len(markers) - 1) / 2) * min(0.12, 0.7 / len(markers))
+        aside = 0 if is_number else (number - (n_agents - 1) / 2) * min(0.12, 0.7 / n_agents)
         axes.errorbar(
             rows["x"] + aside,
             scale * rows["mean"],
             scale * (rows["high"] - rows["mean"]),
-            fmt=markers[number] + "-" * is_number,
             color=colour,
-            markersize=max(3, 5.5 - 0.5 * number),  # agents that coincide stay visible
+            linestyle=_DASHES[number % len(_DASHES)] if is_number else "none",
+            marker=_MARKERS[number % len(_MARKERS)],
+            markersize=max(4, 7.5 - number),
+            markerfacecolor="none",
             elinewidth=0.9,
             capsize=2,
             label=literal(rows["agent"].iloc[0]),
@@ -51,14 +54,15 @@ def plot_metric(result: StudyResult, metric: str, key: str, where: Where) -> Fig
     for axes in plot.axes:
         _mark_values(axes, places, is_number)
         _scale_figures(axes, table["mean"], metric)
-    plot.supxlabel(literal(key), fontsize=9)
+    plot.supxlabel(literal(KEY_LABELS.get(key, key)), fontsize=9)
     plot.supylabel(label + f" ({unit})" * bool(unit), fontsize=9)
     return plot
 
 
 def plot_over_time(result: StudyResult, where: Where) -> Figure:
-    def draw(axes: Axes, rows: pd.DataFrame, _: int, colour: str) -> None:
-        axes.plot(rows["time_s"], 100 * rows["mean"], color=colour, label=literal(rows["agent"].iloc[0]))
+    def draw(axes: Axes, rows: pd.DataFrame, number: int, colour: str) -> None:
+        dashes, label = _DASHES[number % len(_DASHES)], literal(rows["agent"].iloc[0])
+        axes.plot(rows["time_s"], 100 * rows["mean"], color=colour, linestyle=dashes, label=label)
         axes.fill_between(rows["time_s"], 100 * rows["low"], 100 * rows["high"], color=colour, alpha=0.18, linewidth=0)
         axes.set(ylim=(0, 102), xlim=(0, result.timeline.columns[0] + result.timeline.columns[-1]))
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cosim.plugins import Kind
+from cosim.plugins import AGENT, Kind
 from cosim.studies.parcels import Contents, Parcel, fingerprint
 from scenarios.errors import InputError
 from scenarios.maps.cache import checksum
@@ -69,11 +69,20 @@ def pack_plugin(kind: Kind, name: str, table: Mapping[str, Any], contents: dict[
         else:
             home = file.parents[where.count(".") + (file.stem == "__init__")]
             code = _pack_code(home, _module_files(home, top), contents)
+    elif kind is AGENT:
+        installed = own_code("agents", "models")
     if isinstance(table.get("weights"), str) and (file := Path(table["weights"])).is_file():
         weights = Parcel.pack(file.parent, {file.name: file.read_bytes()}, contents)
         table["weights"] = file.name
     parts = (table, installed, *(parcel and parcel.checksums for parcel in (code, weights)))
     return Plugin(fingerprint(parts), table, code, weights)
+
+
+def own_code(*parts: str) -> str:
+    """Fingerprint parts of this product. In a checkout they change while its version stays the same."""
+    root = Path(__file__).parents[2]
+    files = (file for part in parts for file in sorted((root / part, *(root / part).rglob("*"))))
+    return fingerprint([checksum(file) for file in files if file.suffix in (".py", ".xml", ".safetensors")])
 
 
 def _pack_code(home: Path, files: list[Path], contents: dict[str, bytes]) -> Parcel:
