@@ -9,6 +9,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from cosim.report.study import write_study_report
 from cosim.results.style import save
 from cosim.studies import tables
 from cosim.studies.results import StudyResult
@@ -32,7 +33,8 @@ def check_folder(folder: Path) -> None:
 def set_aside(folder: Path, index: dict[str, Any]) -> None:
     """Move the earlier tables and plots away, if they are of other runs than the new ones will be."""
     earlier = read_index(folder)
-    if not (folder / tables.FILES[0]).exists() or (earlier and _records(earlier) == _records(index)):
+    resumed = earlier and _records(earlier) == _records(index) and (folder / "store").is_dir()
+    if resumed or not (folder / tables.FILES[0]).exists():
         return
     target = next(path for number in count(1) if not (path := folder / "earlier" / str(number)).exists())
     target.mkdir(parents=True)
@@ -50,6 +52,7 @@ def write_outputs(result: StudyResult) -> None:
     if result.done.any():
         _write_plot(result, "connectivity_over_time", result.plot_connectivity())
         write_plots(result, _PLOTTED)
+    write_study_report(result)
 
 
 def write_plots(result: StudyResult, metrics: Sequence[str]) -> None:

@@ -26,13 +26,14 @@ function scaleOf(axis, from, to, gap) {
 
 class Chart {
   /** Draw empty axes into `container`. `strip` is the height kept free between the plot and the x axis. */
-  constructor(container, { x, y, height, strip = 0 }) {
-    const width = container.clientWidth;
-    [this.left, this.right] = [MARGIN.left, width - MARGIN.right];
+  constructor(container, { x, y, height, strip = 0, left = MARGIN.left }) {
+    const width = Math.max(container.clientWidth, 240);
+    [this.left, this.right] = [left, width - MARGIN.right];
     [this.top, this.bottom] = [MARGIN.top, MARGIN.top + height];
     this.foot = this.bottom + strip;
     this.x = scaleOf(x, this.left, this.right, 70);
     this.y = scaleOf(y, this.bottom, this.top, 28);
+    this.limited = (value) => clamp(value, y.min, y.max);
     const viewBox = `0 0 ${width} ${this.foot + MARGIN.bottom}`;
     this.root = svg("svg", { viewBox, role: "img", "aria-label": `${y.label} against ${x.label}` });
     container.replaceChildren(this.root);
@@ -52,7 +53,7 @@ class Chart {
     }
     this.add("line", { class: "axis", x1: this.left, x2: this.right, y1: this.foot, y2: this.foot });
     this.add("text", { x: (this.left + this.right) / 2, y: this.foot + 34, "text-anchor": "middle" }, xLabel);
-    const transform = `translate(22 ${(this.top + this.bottom) / 2}) rotate(-90)`;
+    const transform = `translate(${this.left - 56} ${(this.top + this.bottom) / 2}) rotate(-90)`;
     this.add("text", { transform, "text-anchor": "middle" }, yLabel);
   }
 
@@ -74,7 +75,7 @@ class Chart {
   /** A labelled upright line. Labels of neighbours are kept apart by `row`, counted from the bottom. */
   marker(value, text, row = 0) {
     const x = this.x(value);
-    const side = x > (this.left + 2 * this.right) / 3 ? -1 : 1;
+    const side = x > Math.max((this.left + this.right) / 2, this.right - 250) ? -1 : 1;
     this.add("line", { class: "marker", x1: x, x2: x, y1: this.top, y2: this.bottom });
     const place = { x: x + 5 * side, y: this.bottom - 6 - 14 * row, "text-anchor": side > 0 ? "start" : "end" };
     this.add("text", { class: "label", ...place }, shortened(text, 40), svg("title", {}, text));

@@ -4,7 +4,7 @@ const data = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
 const clamp = (value, low, high) => Math.min(high, Math.max(low, value));
 const percent = (share) => (share === null ? "–" : `${(100 * share).toFixed(1)}%`);
-const plain = (value) => value.toLocaleString("en-GB", { maximumSignificantDigits: 6 });
+const plain = (value) => value.toLocaleString("en-GB", { maximumSignificantDigits: 6 }).replace("-", "−");
 const shortened = (text, length) => ([...text].length > length ? `${[...text].slice(0, length - 1).join("")}…` : text);
 
 function filled(element, attributes, children) {

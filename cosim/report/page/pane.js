@@ -2,6 +2,7 @@
 
 const INK = "#1c2430";
 const MAX_RSU_LABELS = 12;
+const MIN_PANE_PX = 50;
 
 class Pane {
   constructor(element, agentIndex, replay, backdrop, view) {
@@ -16,6 +17,7 @@ class Pane {
     const agent = data.agents[this.part("select").value];
     const canvas = this.part("canvas");
     const [width, height] = [canvas.clientWidth, canvas.clientHeight];
+    if (width < MIN_PANE_PX) return; // as in a hidden frame
     const stopped = agent.end_s < data.end_s && time_s >= agent.end_s;
     this.frame = stopped ? null : this.replay.at(agent.name, time_s);
     this.project = this.view.projection(width, height);

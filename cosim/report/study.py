@@ -1,0 +1,141 @@
+"""The report of a study. Every mean and interval comes from the study's own statistics; the page only draws them."""
+
+import math
+from collections.abc import Hashable
+from typing import Any
+
+import pandas as pd
+
+from cosim.report.html import figures, setting_groups, setting_text, write_page
+from cosim.results.style import colours
+from cosim.studies.metrics import describe
+from cosim.studies.results import StudyResult
+from cosim.studies.store import read_record
+
+MAX_FIGURES = 60_000  # in one view; a larger one is left to means.csv and differences.csv
+MAX_FAILURES = 100
+_INTERVAL = ("seeds", "mean", "low", "high")
+
+Settings = dict[str, list[tuple[str, str]]]
+
+
+def write_study_report(result: StudyResult) -> None:
+    """Write report.html into the study's folder."""
+    runs = result.facts["runs"]
+    metrics = [metric for metric in result.metrics if result.grid[metric].notna().any()]
+    keys = [key for key in result.keys if key != "group" and result.grid[key].nunique(dropna=False) > 1]
+    write_page(
+        result.folder / "report.html",
+        "study.html",
+        ("intervals.js", "panels.js", "study.js"),
+        title=result.name,
+        facts=[_counted(len(runs), "run"), *(_counted(result.grid[k].nunique(), k) for k in ("scenario", "seed"))],
+        warnings=["generated map"] * ("generated" in result.map_sources) + ["incomplete study"] * (not result.ok),
+        result=result,
+        failures=result.failures[:MAX_FAILURES],
+        settings=_settings(result, keys),
+        data={
+            "agents": [{"name": name, "colour": colour} for name, colour in colours(result.agents).items()],
+            "metrics": [{"name": metric} | describe(metric)._asdict() for metric in metrics],
+            "keys": keys,
+            "views": [_view(result, by, metrics) for by in _choices(result, keys)] if metrics else [],
+            "over_time": _over_time(result) if metrics else None,
+        },
+    )
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _choices(result: StudyResult, keys: list[str]) -> list[tuple[str, ...]]:
+    """Return the sets of keys that the page can tell apart: none, each alone, and all."""
+    per_point = len(result.metrics) * math.comb(len(result.agents) + 1, 2)
+    return [
+        by
+        for by in dict.fromkeys([(), *((key,) for key in keys), tuple(keys)])
+        if not by or len(result.grid.drop_duplicates([*_panel_keys(result), *by])) * per_point <= MAX_FIGURES
+    ]
+
+
+def _panel_keys(result: StudyResult) -> list[str]:
+    """Scenarios and groups are never averaged."""
+    return ["scenario", *["group"] * ("group" in result.keys)]
+
+
+def _view(result: StudyResult, by: tuple[str, ...], metrics: list[str]) -> dict[str, Any]:
+    points = _Points(result, [*_panel_keys(result), *by])
+    means, differences = result.means(by), result.differences(by)
+    return {
+        "by": by,
+        **points.listing(),
+        "means": [points.columns(means[means["metric"] == metric]) for metric in metrics],
+        "differences": [points.columns(differences[differences["metric"] == metric], "relative") for metric in metrics],
+    }
+
+
+def _over_time(result: StudyResult) -> dict[str, Any]:
+    points = _Points(result, _panel_keys(result))
+    return points.listing() | {"means": points.columns(result.over_time(), "time_s")}
+
+
+class _Points:
+    """Numbers the combinations of some keys' values, in the study's order."""
+
+    def __init__(self, result: StudyResult, keys: list[str]) -> None:
+        self._keys = keys
+        self._numbers = {point: k for k, point in enumerate(dict.fromkeys(self._of(result.grid)))}
+        self._agents = {agent: k for k, agent in enumerate(result.agents)}
+
+    def listing(self) -> dict[str, Any]:
+        return {"keys": self._keys, "points": list(self._numbers)}
+
+    def columns(self, table: pd.DataFrame, *further: str) -> dict[str, Any]:
+        """Return a table of intervals as a list for each column, with points and agents by number."""
+        agents = {role: [self._agents[name] for name in table[role]] for role in ("agent", "baseline") if role in table}
+        numbers = {column: figures(table[column]) for column in (*_INTERVAL, *further)}
+        return {"point": [self._numbers[point] for point in self._of(table)]} | agents | numbers
+
+    def _of(self, table: pd.DataFrame) -> list[tuple[Hashable, ...]]:
+        return list(zip(*(map(_plain, table[key].tolist()) for key in self._keys), strict=True))
+
+
+def _plain(value: Any) -> Hashable:
+    """Return a key's value as JSON can hold it; None where a group does not vary that key."""
+    if pd.isna(value):
+        return None
+    is_number = isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
+    return value if is_number else setting_text(value)
+
+
+def _settings(result: StudyResult, keys: list[str]) -> Settings:
+    varied = {key: result.grid[key].dropna().unique().tolist() for key in (*_panel_keys(result), *keys, "seed")}
+    maps = {
+        name: [f"{facts.get('origin')} {(facts.get('checksum') or '')[:12]}" for facts in own]
+        for name, own in result.facts["maps"].items()
+    }
+    kinds = {repr(kind): kind for kind in (machine | {"host": None} for machine in result.machines)}
+    machines = {f"machine {number}": kind for number, kind in enumerate(kinds.values(), 1)}
+    records = setting_groups({"maps": maps} | machines | {"versions": result.facts.get("versions")}, "")
+    return setting_groups(varied, "varied") | _shared_settings(result) | records
+
+
+def _shared_settings(result: StudyResult) -> Settings:
+    """Return the settings that all finished runs have in common. An agent's table need only be in its own runs."""
+    points = {repr((run["scenario"], run["values"])): run for run in result.facts["runs"]}
+    records = (read_record(result.folder, key) for run in points.values() for key in run["agents"].values())
+    each = [
+        setting_groups(record.facts.get("scenario", {}) | {"seed": None, "agents": None}, "all runs")
+        for record in records
+        if record
+    ]
+    values: dict[tuple[str, str], list[str]] = {}
+    for groups in each:
+        for heading, pairs in groups.items():
+            for key, text in pairs:
+                values.setdefault((heading, key), []).append(text)
+    shared: Settings = {}
+    for (heading, key), texts in values.items():
+        if len(set(texts)) == 1 and (len(texts) == len(each) or heading == "agent"):
+            shared.setdefault(heading, []).append((key, texts[0]))
+    return shared
