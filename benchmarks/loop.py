@@ -5,26 +5,12 @@ from statistics import median
 
 import cosim
 from benchmarks.common import DISTRICTS, district, print_table
-from cosim.traffic.session import open_traffic
+from benchmarks.traffic import bare_step_ms
 from scenarios.maps.load import load_map
 
 STEPS = 600
 SEEDS = (1, 2, 3)
 BUSY = {"traffic.vehicles": 300, "traffic.cav_share": 1 / 3, "agents": ["greedy"], "duration_s": STEPS}
-
-
-def bare_step_ms(scenario, city):
-    """SUMO's step and a position read per vehicle, on the same traffic. Starting new trips is off the clock."""
-    with open_traffic(scenario, city) as traffic:
-        api, total_s = traffic.sumo.api, 0
-        for _ in range(STEPS):
-            traffic.fleet.top_up()
-            start = time.perf_counter()
-            api.simulationStep()
-            for vehicle in api.vehicle.getIDList():
-                api.vehicle.getPosition(vehicle)
-            total_s += time.perf_counter() - start
-    return 1e3 * total_s / STEPS
 
 
 def gym_step_ms(scenario):
@@ -41,7 +27,7 @@ def gym_step_ms(scenario):
 def measure(name, seed):
     scenario = district(name, BUSY | {"seed": seed})
     city = load_map(scenario.map)
-    bare = bare_step_ms(scenario, city)
+    bare = bare_step_ms(scenario, city, STEPS, time.perf_counter)
     result = cosim.run(scenario, city)
     ms = {part: 1e3 * wall_s / STEPS for part, wall_s in result.summary["wall_s"].items()}
     ratios = {"ratio": ms["loop"] / bare, "gym": ms["loop"] / gym_step_ms(scenario)}

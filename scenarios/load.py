@@ -43,7 +43,7 @@ def scenario_from(settings: dict[str, Any], overrides: Mapping[str, Any], source
     """Check raw settings, whose paths are absolute, under overrides. Messages call them `source`."""
     changes: dict[str, Any] = {}
     for key, value in overrides.items():
-        for part in reversed(_key_parts(key)):
+        for part in reversed(key_parts(key)):
             value = {part: copy.deepcopy(value)}
         _merge(changes, _lower_keys(value, key))
     _keep_anchored(changes, settings)
@@ -133,7 +133,7 @@ def _holds(settings: dict[str, Any], table: str, key: str) -> bool:
     return isinstance(settings.get(table), dict) and key in settings[table]
 
 
-def _key_parts(key: str) -> list[str]:
+def key_parts(key: str) -> list[str]:
     try:
         nested = tomllib.loads(f"{key} = 0")
     except tomllib.TOMLDecodeError:

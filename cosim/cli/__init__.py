@@ -1,5 +1,6 @@
 """The `cosim` command. Each subcommand imports what it needs only when it runs, so that --help is instant."""
 
+import io
 import logging
 import signal
 import sys
@@ -7,7 +8,7 @@ from collections.abc import Sequence
 
 import typer
 
-from cosim.cli import catalogue, report, run, solve, study
+from cosim.cli import catalogue, learning, report, run, solve, study
 from cosim.cli.terminal import StderrHandler, guarded
 
 app = typer.Typer(
@@ -17,7 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (run.run, solve.solve, study.study, report.report):
+for command in (run.run, solve.solve, study.study, learning.dataset, learning.train, learning.evaluate, report.report):
     app.command()(guarded(command))
 app.command("list")(guarded(catalogue.show))
 
@@ -26,5 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     log = logging.getLogger("cosim")
     log.handlers, log.propagate = [StderrHandler()], False
     log.setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # as stderr has it
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a batch system's stop is handled like Ctrl-C
     app(sys.argv[1:] if arguments is None else list(arguments), prog_name="cosim")

@@ -65,7 +65,7 @@ class Referee:
 
     def __init__(self, network: Network, now_us: int, medium: Medium, switch_us: int, meters: list[Meter]) -> None:
         self.network = network
-        self._meters = meters
+        self.meters = meters
         self.routes: Ints = np.full(network.snapshot.n_cavs, NO_HOP)
         self.route_changes = 0
         self.spell: Spell | None = None  # the last one settled
@@ -84,7 +84,7 @@ class Referee:
             self._last_hop = carry.hops(self._last_hop)
             if self._switch_us:
                 self._silent_until_us = carry.values(self._silent_until_us, now_us)
-            for meter in self._meters:
+            for meter in self.meters:
                 meter.carry(carry)
 
     def apply(self, now_us: int, routes: Ints, decided_on: Snapshot) -> None:
@@ -116,7 +116,7 @@ class Referee:
             self.spell = self._score(sealed(routes, np.int64), end_us)
             self._settled_us = end_us
             if self.spell.start_us >= 0:
-                for meter in self._meters:
+                for meter in self.meters:
                     meter.add(self.spell)
 
     def _score(self, routes: Ints, end_us: int) -> Spell:
