@@ -78,14 +78,14 @@ class Canyon:
 def _route_gains(walls: Walls, routes: Routes, radios: Radios, bodies: Bodies, medium: Medium, gain: Floats) -> None:
     for k in range(len(gain)):
         start_m, end_m = radios.height_m[routes.source[k]], radios.height_m[routes.target[k]]
-        gain[k], is_open = 0.0, False
+        gain[k] = 0.0
         for bounces in range(2 if routes.order[k] < medium.depth else 1):
             image_m = -end_m if bounces else end_m
             # Between antennas below every roof, the ground ray meets the same walls as the ray above it.
-            if not bounces or start_m > medium.lowest_roof_m or end_m > medium.lowest_roof_m:
-                is_open = is_clear(walls, routes, k, start_m, image_m)
-            if is_open:
-                gain[k] += _lifted_gain(walls, routes, k, medium, start_m - image_m, bounces > 0)
+            is_known = bounces and start_m < medium.lowest_roof_m and end_m < medium.lowest_roof_m
+            if not is_known and not is_clear(walls, routes, k, start_m, image_m):
+                break
+            gain[k] += _lifted_gain(walls, routes, k, medium, start_m - image_m, bounces > 0)
         if gain[k] > 0 and routes.bend[k]:
             gain[k] *= _bend_gain(routes, k, medium)
         if gain[k] > 0 and len(bodies.centre):

@@ -59,7 +59,7 @@ def sight_corners(corners: Corners, walls: Walls, beams: Beams) -> Sightings:
     """Return the beams that reach a corner. One that lights both of its walls counts at the wall that starts there."""
     short_m = np.stack([beams.low, 1 - beams.high]) * np.abs(walls.run[beams.wall])
     corner = corners.of_wall[:, beams.wall]
-    at_end, beam = np.nonzero((short_m < FINEST_M) & (corner >= 0) & beams.reflects)
+    at_end, beam = np.nonzero((short_m < FINEST_M) & (corner >= 0))
     corner = corner[at_end, beam]
     angle_rad = angle_from_face_rad(corners, corner, beams.image[beam])
     kept = np.flatnonzero((at_end == 0) | (angle_rad >= math.pi))

@@ -36,7 +36,7 @@ class PathFinder:
     """Finds routes among one map's buildings."""
 
     def __init__(self, buildings: Footprints, walls: Walls, search: Search) -> None:
-        self._walls, self._search = walls, search
+        self._walls, self._search, self._tallest_m = walls, search, float(walls.height_m.max(initial=0))
         self._corners = find_corners(buildings, walls) if search.bend_range_m else None
 
     def routes(self, radios: Radios, keys: Keys) -> Iterator[Routes]:
@@ -47,7 +47,8 @@ class PathFinder:
         walls, search = self._walls, self._search
         if not search.depth or not len(walls.start):
             return
-        fan = Fan(search.depth // 2 + 1, search.spacing_m, search.range_m, float(radios.height_m.max(initial=0)))
+        ceiling_m = min(float(radios.height_m.max(initial=0)), self._tallest_m)
+        fan = Fan(search.depth // 2 + 1, search.spacing_m, search.range_m, ceiling_m)
         beams = cast_beams(walls, radios.xy, radios.height_m, np.flatnonzero(~radios.in_tunnel), fan)
         keys = keys[beams.radio]
         seen_from = (beams.image - walls.start[beams.wall]) / walls.run[beams.wall]

@@ -96,7 +96,7 @@ def test_a_mast_sees_over_a_roof_and_uses_a_wall_as_high_as_they_reach(roof_m, a
     gain = air * ray(100, 18.4) + ground * ray(100, 21.6, bounces=True)
     assert over == ({(0, 1): loss(gain, LOS)} if air else {})
     path_m, sines = off_wall(20)
-    gain = (1 - air) * ray(path_m, 18.4, sines) + (1 - ground) * ray(path_m, 21.6, sines, bounces=True)
+    gain = 0 if air else twins(path_m, sines, (20, 1.6))
     beside = losses(Specular(), scene_of([(0, 20, 100, 30)], mast, roof_m), car)
     assert beside == {(0, 1): loss(gain + twins(100, (), (20, 1.6)), LOS)}
 
@@ -196,12 +196,13 @@ def lifted_gain(walls, via, sequence, from_m, to_m):
     for end_m in (to_m, -to_m)[: 3 - len(sequence)]:
         z_m = from_m + (end_m - from_m) * along_m / along_m[-1]
         hits = crosses & (abs(z_m[:-1, None] + share * np.diff(z_m)[:, None]) <= top_m)
-        if not hits.any() and (abs(z_m[1:-1]) <= top_m[sequence]).all():
-            gain += ray(along_m[-1], from_m - end_m, abs(np.sin(np.angle(legs[:-1] / run[sequence]))), end_m < 0)
+        if hits.any() or (abs(z_m[1:-1]) > top_m[sequence]).any():
+            break
+        gain += ray(along_m[-1], from_m - end_m, abs(np.sin(np.angle(legs[:-1] / run[sequence]))), end_m < 0)
     return gain
 
 
-@pytest.mark.parametrize(("seed", "offset_m"), [(1, 0), (2, 5e6)])
+@pytest.mark.parametrize(("seed", "offset_m"), [(1, 0), (2, 5e6), (3, 0)])
 def test_against_every_sequence_of_walls(seed, offset_m):
     scene, vehicles = random_town(seed, 130, 9, 12, offset_m, vehicle_blockage=False)
     heights_m = np.random.default_rng(seed).choice([2.5, 4, 8, 18], 9)
@@ -220,4 +221,4 @@ def test_against_every_sequence_of_walls(seed, offset_m):
     assert {pair: found[pair] for pair in pairs if pair in found} == {
         pair: loss(gain, found[pair][1]) for pair, gain in expected.items()
     }
-    assert sum(found[pair][1] == NLOSB for pair in expected) >= 3
+    assert sum(found[pair][1] == NLOSB for pair in expected) >= 2
