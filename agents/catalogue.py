@@ -5,5 +5,8 @@ AGENTS = {
     "shortest-hop": "agents.shortest_hop:ShortestHop",
     "greedy": "agents.greedy:Greedy",
     "milp": "agents.milp:Milp",
+    "gine": "agents.gine.agents:Gine",
+    "gine-repair": "agents.gine.agents:GineRepair",
+    "gp-milp": "agents.gine.gp_milp:GpMilp",
     "anytime": "agents.anytime.agent:Anytime",
 }

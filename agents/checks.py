@@ -12,7 +12,10 @@ def checked_routes(snapshot: Snapshot, decision: object) -> Ints:
     """Return a read-only copy of a decision's next hops, or raise ValueError saying what is wrong with it."""
     if not isinstance(decision, Decision):
         raise ValueError(f"decide returned a {type(decision).__name__}; return Decision(next_hop), or None")
-    n, routes, bound = snapshot.n_cavs, np.asarray(decision.next_hop), decision.bound
+    try:
+        n, routes, bound = snapshot.n_cavs, np.asarray(decision.next_hop), decision.bound
+    except ValueError:
+        raise ValueError("next_hop is not a flat list; give one node number for each CAV") from None
     if routes.shape != (n,):
         given = f"has shape {routes.shape}" if routes.ndim else f"is a {type(decision.next_hop).__name__}"
         raise ValueError(f"next_hop {given}; give a list or array with one entry for each of the {n} CAVs")

@@ -71,7 +71,9 @@ class Snapshot:
     def _check_figures(self) -> None:
         """The kernels do not check their indices, so a snapshot must be sound before it meets one."""
         n, r, m = self.n_cavs, self.n_rsus, self.n_links
-        shapes = {"demand_mbps": (n,), "routes": (n,), "rsu_capacity_mbps": (r,)} | dict.fromkeys(_LINK_ARRAYS, (m,))
+        shapes: dict[str, tuple[int, ...]] = dict.fromkeys(_LINK_ARRAYS, (m,))
+        shapes |= {"demand_mbps": (n,), "routes": (n,), "rsu_capacity_mbps": (r,)}
+        shapes |= {"cav_xy_m": (n, 2), "cav_velocity_mps": (n, 2), "rsu_xy_m": (r, 2)}
         for name, shape in shapes.items():
             if getattr(self, name).shape != shape:
                 raise ValueError(f"{name} has shape {getattr(self, name).shape}; it must have shape {shape}")
@@ -148,7 +150,7 @@ _LINK_ARRAYS = [name for name in _ARRAYS if name.startswith("link_")]
 class Decision:
     """A next hop (a node number, or NO_HOP) for each CAV, and optionally a proven upper bound on the CAVs served."""
 
-    next_hop: Ints  # (n,); a list will do
+    next_hop: Ints  # (n,); an agent may give a list
     bound: int | None = None
 
 

@@ -65,6 +65,8 @@ class RelayModel:
         if solution is None:
             return None
         chosen = solution.values[self.active] > 0.5
+        if solution.bound and not chosen.any():
+            return None  # the empty routing that a solver starts from is no answer
         next_hop = np.full(self.snapshot.n_cavs, NO_HOP)
         next_hop[self.tails[chosen]] = self.heads[chosen]
         # Within its tolerance a solver may overfill a capacity; the referee has the last word.

@@ -75,7 +75,7 @@ class Trainer:
         validation_loss, tally = self._validate(validation)
         training_loss = float(np.average(losses, weights=links))
         if not np.isfinite(training_loss + validation_loss):
-            raise ValueError("training diverged; lower the learning rate")
+            raise FloatingPointError("training diverged; lower the learning rate")
         self.history.append(Epoch(training_loss, validation_loss, tally.at(0.5).f1, time.process_time() - started))
         if self.best_epoch == len(self.history):
             self._best.load_state_dict(self._average.state_dict())

@@ -29,20 +29,19 @@ def candidate_junctions(city: CityMap) -> Floats:
 def covering_sites(city: CityMap, junctions_xy_m: Floats) -> Iterator[int]:
     """Yield junctions by index, each the best addition to those before it.
 
-    A junction scores the road that it newly brings into sight, times the square root of its room, which keeps the sites
-    from lining up on one open avenue.
+    A junction scores the road that it newly brings into sight, weighted by the traffic that it draws, times the square
+    root of its room, which keeps the sites from lining up on one open avenue.
     """
-    samples_xy_m = _road_samples(city)
+    samples_xy_m, unseen = _road_samples(city)
     junction, sample = sight_lines(junctions_xy_m, samples_xy_m, city.buildings.outlines)
     first_line = np.searchsorted(junction, np.arange(len(junctions_xy_m) + 1))
-    gain = np.diff(first_line) + 1  # + 1: once all is seen, room alone decides
+    gain = np.bincount(junction, unseen[sample], len(junctions_xy_m)) + 1  # + 1: once all is seen, room alone decides
     room = _Room(city, junctions_xy_m)
-    unseen = np.ones(len(samples_xy_m), bool)
     while True:
         best = int(np.argmax(gain * np.sqrt(room.free_m)))
         yield best
         room.take(best)
-        unseen[sample[first_line[best] : first_line[best + 1]]] = False
+        unseen[sample[first_line[best] : first_line[best + 1]]] = 0
         for rival in np.flatnonzero(room.distances_m(best) <= 2 * RANGE_M):
             gain[rival] = unseen[sample[first_line[rival] : first_line[rival + 1]]].sum() + 1
 
@@ -72,13 +71,14 @@ class _Room:
         self.free_m = np.minimum(self.free_m, self.distances_m(junction))
 
 
-def _road_samples(city: CityMap) -> Floats:
-    """Return points (s, 2) spread evenly along the district's roads."""
+def _road_samples(city: CityMap) -> tuple[Floats, Ints]:
+    """Return points (s, 2) spread evenly along the district's roads, and their weights: whole, so sums are exact."""
     counts = np.rint(shapely.length(city.roads) / SAMPLE_M).astype(np.int64)
     road, k = _runs(np.zeros_like(counts), counts)
     points = shapely.line_interpolate_point(city.roads[road], (k + 0.5) / counts[road], normalized=True)
     xy_m = shapely.get_coordinates(points)
-    return xy_m[_in_district(xy_m, city)]
+    inside = _in_district(xy_m, city)
+    return xy_m[inside], np.rint(3 * city.road_draw[road[inside]]).astype(np.int64)
 
 
 def sight_lines(eyes_xy_m: Floats, targets_xy_m: Floats, outlines: NDArray[np.object_]) -> tuple[Ints, Ints]:

@@ -64,8 +64,7 @@ class Demand:
         self._reachable = _reachable_groups(city.edges)
         self._group = city.edges.group.tolist()
         self._enters, leaves = self._on_border(city.edges.start_xy_m), self._on_border(city.edges.end_xy_m)
-        # Main roads draw more traffic than side streets: about three times as much for each lane.
-        self._draw = city.edges.lanes * (1 + city.edges.priority / 3)
+        self._draw = city.edges.draw
         self._kerb = self._draw * city.edges.length_m
         self._origins, self._destinations = self._weights(self._enters), self._weights(leaves)
         across_m = float(np.ptp(np.vstack((city.edges.start_xy_m, city.edges.end_xy_m)), axis=0).max())

@@ -4,13 +4,14 @@ from functools import cache
 from time import perf_counter
 from typing import Annotated
 
+import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 
 from agents.anytime.handover import hand_over
 from agents.anytime.solver import Solver
-from agents.anytime.stability import closest_to
-from agents.problem import Decision, Snapshot
+from agents.anytime.stability import LastHops
+from agents.problem import NO_HOP, Decision, Snapshot
 from agents.samples import street
 
 # From this budget on, the search gets a share of it, and OR-Tools the rest.
@@ -27,22 +28,31 @@ class Anytime:
     ) -> None:
         self.budget_ms = budget_ms
         self.effort = effort
+        self._last_hops = LastHops()
         _load_kernels()
 
+    def reset(self, seed: int) -> None:
+        self._last_hops = LastHops()
+
     def decide(self, snapshot: Snapshot) -> Decision:
-        if self.effort is not None:
-            return improve(snapshot, snapshot.routes, self.effort)
         began_s = perf_counter()
-        solver = Solver(snapshot, snapshot.routes)
-        # Putting old routes back at the end takes less than half as long as this start did.
-        end_s = began_s + self.budget_ms / 1000 - (perf_counter() - began_s) / 2
+        last_hops = self._last_hops.recall(snapshot) if _has_routes(snapshot) else None
+        solver = Solver(snapshot)
+        if self.effort is None:
+            # Steadying the routes at the end takes less time than this start did.
+            closing_s = 0.0 if last_hops is None else perf_counter() - began_s
+            self._spend_budget(solver, began_s + self.budget_ms / 1000 - closing_s)
+        else:
+            _advance_by(solver, self.effort)
+        return solver.decision(last_hops)
+
+    def _spend_budget(self, solver: Solver, end_s: float) -> None:
         if self.budget_ms >= _HANDOVER_MS:
-            _advance_until(solver, began_s + _SEARCH_SHARE * self.budget_ms / 1000)
+            _advance_until(solver, end_s - (1 - _SEARCH_SHARE) * self.budget_ms / 1000)
             parts = solver.open_parts().tolist()
             for turn, part in enumerate(parts):
                 hand_over(solver, part, (end_s - perf_counter()) / (len(parts) - turn))
         _advance_until(solver, end_s)
-        return solver.decision()
 
 
 def improve(snapshot: Snapshot, start: ArrayLike, effort: int) -> Decision:
@@ -50,11 +60,20 @@ def improve(snapshot: Snapshot, start: ArrayLike, effort: int) -> Decision:
 
     The start need not be feasible. Its next hops are kept where that costs no CAV.
     """
-    solver = Solver(snapshot, snapshot.with_routes(start).routes)
-    for _ in range(effort):
+    snapshot = snapshot.with_routes(start)
+    solver = Solver(snapshot)
+    _advance_by(solver, effort)
+    return solver.decision(snapshot.routes if _has_routes(snapshot) else None)
+
+
+def _has_routes(snapshot: Snapshot) -> bool:
+    return bool(np.count_nonzero(snapshot.routes != NO_HOP))
+
+
+def _advance_by(solver: Solver, rounds: int) -> None:
+    for _ in range(rounds):
         if solver.advance():
             break
-    return solver.decision()
 
 
 def _advance_until(solver: Solver, end_s: float) -> None:
@@ -68,7 +87,7 @@ def _advance_until(solver: Solver, end_s: float) -> None:
 def _load_kernels() -> None:
     """Call every kernel once, or the first hard snapshot of a run would be charged for compiling some."""
     snapshot = street(8, 2)
-    solver = Solver(snapshot, snapshot.routes)
+    solver = Solver(snapshot)
     solver.advance()
     solver.prove(1)
-    closest_to(snapshot, solver.best_routes(), snapshot.routes)
+    solver.decision(snapshot.routes)

@@ -176,7 +176,7 @@ def _lagrangian_bound(relaxation: Relaxation, options: Records) -> float:
     """Return the capacities' worth plus each CAV's best profit: a bound on the count for any prices of 0 or more."""
     total = 0.0
     for rsu in relaxation.rsus:
-        total += rsu.price * rsu.capacity_mbps
+        total += rsu.price * rsu.capacity_mbps * (1 + 1e-12)  # a high price magnifies rounding errors
     for cav in range(relaxation.n_cavs):
         best = -np.inf
         for option in range(len(relaxation.rsus) + 1):

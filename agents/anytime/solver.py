@@ -4,7 +4,7 @@ import numpy as np
 
 from agents.anytime.proof import ASSIGNED, REFUTED, Proof, assignment, new_proof, refute
 from agents.anytime.search import fill_prices, new_parts, search
-from agents.anytime.stability import closest_to, favouring
+from agents.anytime.stability import favouring, steadied
 from agents.bound import part_bounds, survey
 from agents.greedy import construct, grow
 from agents.network import network_of
@@ -20,12 +20,12 @@ _SMALL_PART_CAVS = 40
 class Solver:
     """Holds the best routes and the best bound of each connected part. It never reads the clock."""
 
-    def __init__(self, snapshot: Snapshot, start: Ints) -> None:
-        """Begin with what is feasible of the start's routes, completed greedily."""
-        self.snapshot, self._start = snapshot, start
+    def __init__(self, snapshot: Snapshot) -> None:
+        """Begin with what is feasible of the routes in force, completed greedily."""
+        self.snapshot = snapshot
         self.network = network_of(snapshot)
         survey(self.network)
-        grow(self.network, favouring(snapshot, start))
+        grow(self.network, favouring(snapshot, snapshot.routes, snapshot.demand_mbps[snapshot.link_from]))
         self.parts = new_parts(self.network)
         if len(self.open_parts()):
             self.parts["bound"] = part_bounds(self.network)
@@ -57,10 +57,9 @@ class Solver:
         if served > self.parts["best"][part]:
             self.parts["best"][part], cavs["best_parent"][inside] = served, routes[inside]
 
-    def decision(self) -> Decision:
-        routes = self.best_routes()
-        if np.count_nonzero((routes != self._start) & (self._start != NO_HOP)):
-            routes = closest_to(self.snapshot, routes, self._start)
+    def decision(self, last_hops: Ints | None) -> Decision:
+        """Return the best routes, as near to these next hops as they can be, and the bound."""
+        routes = self.best_routes() if last_hops is None else steadied(self.snapshot, self.best_routes(), last_hops)
         return Decision(routes, sum(self.parts["bound"].tolist()))
 
     def prove(self, part: int) -> None:

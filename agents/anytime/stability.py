@@ -1,12 +1,36 @@
-"""Keeping the routes in force wherever that costs no CAV."""
+"""Few route changes: old next hops are kept, and new ones chosen to last, wherever that costs no CAV."""
 
 import numpy as np
 
 from agents.forest import add_load, attach, detach, drop, height, next_below, room_above, root_of
-from agents.greedy import grow, smallest_demand_first
+from agents.greedy import grow
 from agents.kernels import Record, Records, inner, kernel
 from agents.network import Network, network_of, routes_of
-from agents.problem import Floats, Ints, Snapshot
+from agents.problem import NO_HOP, Bools, Floats, Ints, Snapshot, sealed
+
+# On Rome's streets, a link's length this much later foretold its lifetime about as well as all its figures together.
+_LOOK_AHEAD_S = 3.0
+# Links shorter than this all last about as long.
+_NEAR_M = 10.0
+# Unlike a relay, an RSU neither leaves nor loses its own route.
+_RSU_DISCOUNT = 0.5
+
+
+class LastHops:
+    """Each CAV's last next hop, by id: one that comes back from an outage through it has not changed its route."""
+
+    def __init__(self) -> None:
+        self._hops: dict[str, str | None] = {}
+
+    def recall(self, snapshot: Snapshot) -> Ints:
+        """Return the routes in force, with the last next hop for each CAV that has none now."""
+        ids, routes = snapshot.node_ids, snapshot.routes.tolist()
+        numbers: dict[str | None, int] = {name: number for number, name in enumerate(ids)}
+        self._hops = {
+            cav: self._hops.get(cav) if hop == NO_HOP else ids[hop]
+            for cav, hop in zip(snapshot.cav_ids, routes, strict=True)
+        }
+        return np.array([numbers.get(hop, NO_HOP) for hop in self._hops.values()], np.int64)
 
 
 def links_in(snapshot: Snapshot, routes: Ints) -> Floats:
@@ -14,52 +38,92 @@ def links_in(snapshot: Snapshot, routes: Ints) -> Floats:
     return np.where(routes[snapshot.link_from] == snapshot.link_to, 0.0, -np.inf)
 
 
-def favouring(snapshot: Snapshot, routes: Ints) -> Floats:
-    """Return link scores that take the links of these routes before any other, and else the smallest demand."""
-    scores = smallest_demand_first(snapshot)
-    return np.where(routes[snapshot.link_from] == snapshot.link_to, 1 / (1 - scores), scores)
+def favouring(snapshot: Snapshot, old: Ints, costs: Floats) -> Floats:
+    """Return link scores in three ranks, each by least cost (m,).
 
-
-def closest_to(snapshot: Snapshot, routes: Ints, old: Ints) -> Ints:
-    """Return feasible routes that serve as many CAVs as the given ones, with old next hops put back where they fit."""
-    network = network_of(snapshot)
-    grow(network, links_in(snapshot, routes))
-    _put_back(network, old)
-    return routes_of(network)
+    Old links come first, then the links of CAVs that have lost theirs, and last those that would replace an old link.
+    """
+    scores = np.array(costs)
+    _rank(scores, snapshot.link_from, snapshot.link_to, old, np.zeros(snapshot.n_cavs, np.bool_))
+    return scores
 
 
 @kernel
-def _put_back(network: Network, old: Ints) -> None:
-    """Every change gives one more CAV its old next hop and takes none away, so this ends."""
+def _rank(costs: Floats, link_from: Ints, link_to: Ints, old: Ints, has_link: Bools) -> None:
+    for link, cav in enumerate(link_from):
+        has_link[cav] |= link_to[link] == old[cav]
+    for link, cav in enumerate(link_from):
+        rank = 1 if link_to[link] == old[cav] else -1 if has_link[cav] else 0
+        costs[link] = rank + 1 / (2 + costs[link])
+
+
+def steadied(snapshot: Snapshot, routes: Ints, last_hops: Ints) -> Ints:
+    """Return feasible routes that serve as many CAVs as the given ones, on their last or on lasting links."""
+    old, frailty = sealed(last_hops, np.int64), _frailty(snapshot)
+    network, served = network_of(snapshot), routes != NO_HOP
+    grow(network, np.where(served[snapshot.link_from], favouring(snapshot, old, frailty), -np.inf))
+    if np.count_nonzero(routes_of(network) != NO_HOP) < np.count_nonzero(served):
+        network = network_of(snapshot)
+        grow(network, links_in(snapshot, routes))
+    _steady(network, old, snapshot.routes, frailty)
+    return routes_of(network)
+
+
+def _frailty(snapshot: Snapshot) -> Floats:
+    """Return a figure for each link that is larger the sooner it is likely to break. Unknown lengths count as 0."""
+    ahead_m = np.concatenate((snapshot.cav_xy_m + _LOOK_AHEAD_S * snapshot.cav_velocity_mps, snapshot.rsu_xy_m))
+    places = ahead_m[:, 0] + 1j * ahead_m[:, 1]
+    length_m = np.abs(places[snapshot.link_from] - places[snapshot.link_to])
+    frailty: Floats = (np.fmax(length_m, 0) + _NEAR_M) / np.sqrt(1 + snapshot.link_capacity_mbps)
+    frailty[snapshot.link_to >= snapshot.n_cavs] *= _RSU_DISCOUNT
+    return frailty
+
+
+@kernel
+def _steady(network: Network, old: Ints, in_force: Ints, frailty: Floats) -> None:
+    """Every change gives one more CAV its old next hop, or keeps that count and lessens frailty, so this ends."""
     nodes, changed = network.nodes, True
     while changed:
         changed = False
         for cav in range(network.n_cavs):
-            if nodes[cav].parent != old[cav]:
-                for index in range(nodes[cav].first_out, nodes[cav].end_out):
-                    link = network.links[index]
-                    if link.head == old[cav] and 0 <= nodes[link.head].hops < network.max_hops:
-                        changed |= _move_back(network, link) if nodes[cav].hops >= 0 else _swap_back(network, link, old)
+            node = nodes[cav]
+            if node.parent != old[cav] and (node.hops >= 0 or in_force[cav] == old[cav]):
+                changed |= _find_steadier(network, old, frailty, cav)
 
 
 @inner
-def _move_back(network: Network, link: Record) -> bool:
+def _find_steadier(network: Network, old: Ints, frailty: Floats, cav: int) -> bool:
+    nodes, node, present = network.nodes, network.nodes[cav], -np.inf
+    for index in range(node.first_out, node.end_out):
+        if network.links[index].head == node.parent:
+            present = frailty[index]
+    for index in range(node.first_out, node.end_out):
+        link = network.links[index]
+        if (link.head == old[cav] or frailty[index] < present) and 0 <= nodes[link.head].hops < network.max_hops:
+            moved = _move(network, link) if node.hops >= 0 else _swap_in(network, link, old)
+            if moved:
+                return True
+    return False
+
+
+@inner
+def _move(network: Network, link: Record) -> bool:
     """Route a served CAV over this link if its subtree fits there, and return whether it did."""
     nodes, node = network.nodes, network.nodes[link.tail]
     above = link.head
     while above >= 0 and above != link.tail:
         above = nodes[above].parent
-    if above >= 0 or nodes[link.head].hops + height(nodes, link.tail) >= network.max_hops:
+    if above >= 0 or node.load_mbps > min(link.capacity_mbps, _room_without(nodes, link.head, link.tail)):
         return False
-    present = _link_of(network, link.tail)
+    if network.max_hops < network.n_cavs and nodes[link.head].hops + height(nodes, link.tail) >= network.max_hops:
+        return False
     detach(nodes, link.tail)
-    fits: bool = node.load_mbps <= min(link.capacity_mbps, room_above(nodes, link.head))
-    attach(nodes, link if fits else network.links[present])
-    return fits
+    attach(nodes, link)
+    return True
 
 
 @inner
-def _swap_back(network: Network, link: Record, old: Ints) -> bool:
+def _swap_in(network: Network, link: Record, old: Ints) -> bool:
     """Serve a CAV over this link in place of a leaf of the same RSU that lacks its old route; return whether it is."""
     nodes, demand_mbps = network.nodes, network.nodes[link.tail].demand_mbps
     rsu = root_of(nodes, link.head)
@@ -75,16 +139,9 @@ def _swap_back(network: Network, link: Record, old: Ints) -> bool:
 
 
 @inner
-def _room_without(nodes: Records, node: int, leaf: int) -> float:
-    add_load(nodes, nodes[leaf].parent, -nodes[leaf].load_mbps, -nodes[leaf].size)
+def _room_without(nodes: Records, node: int, cav: int) -> float:
+    """Return the room that the node's route would have without this CAV's subtree."""
+    add_load(nodes, nodes[cav].parent, -nodes[cav].load_mbps, -nodes[cav].size)
     room_mbps = room_above(nodes, node)
-    add_load(nodes, nodes[leaf].parent, nodes[leaf].load_mbps, nodes[leaf].size)
+    add_load(nodes, nodes[cav].parent, nodes[cav].load_mbps, nodes[cav].size)
     return room_mbps
-
-
-@inner
-def _link_of(network: Network, cav: int) -> int:
-    link: int = network.nodes[cav].first_out
-    while network.links[link].head != network.nodes[cav].parent:
-        link += 1
-    return link

@@ -54,7 +54,7 @@ class SteadyFleet:
             *("--additional-files", str(Path(__file__).with_name("drivers.add.xml"))),
             # Drivers decide once a second whatever the step, so a shorter one refines the same traffic.
             *("--step-method.ballistic", f"--default.action-step-length={self._step_s * round(1 / self._step_s):.3f}"),
-            *("--max-depart-delay=0", "--collision.action=none"),
+            *("--max-depart-delay=4", "--collision.action=none", "--routing-algorithm=astar"),
             *("--device.rerouting.adaptation-interval=10", "--device.rerouting.adaptation-steps=6"),
             *("--time-to-impatience=20", "--ignore-junction-blocker=10"),
             *(f"--time-to-teleport={STUCK_S}", "--time-to-teleport.remove"),

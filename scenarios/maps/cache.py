@@ -88,6 +88,7 @@ def write_map(city: CityMap) -> None:
         foliage=_to_wkb(city.foliage.outlines),
         foliage_height_m=city.foliage.height_m,
         roads=_to_wkb(city.roads),
+        road_draw=city.road_draw,
         junctions_xy_m=city.junctions_xy_m,
         **city.edges._asdict(),
     )
@@ -106,6 +107,7 @@ def _read_map(folder: Path) -> CityMap:
             buildings=Footprints(_from_wkb(arrays["buildings"]), arrays["building_height_m"]),
             foliage=Footprints(_from_wkb(arrays["foliage"]), arrays["foliage_height_m"]),
             roads=_from_wkb(arrays["roads"]),
+            road_draw=arrays["road_draw"],
             junctions_xy_m=arrays["junctions_xy_m"],
             frame=Frame(*facts["frame"]) if facts["frame"] else None,
             edges=Edges(*(arrays[name] for name in Edges._fields)),

@@ -24,6 +24,11 @@ class Edges(NamedTuple):
     group: Ints = np.empty(0, np.int64)  # (e,) the edges of one group can all be reached from each other
     turns: Ints = np.empty((0, 2), np.int64)  # (t, 2) from one edge to another
 
+    @property
+    def draw(self) -> Floats:
+        """Each edge's weight as a carrier of traffic: a main road's lane counts for about three of a side street."""
+        return self.lanes * (1 + self.priority.clip(0) / 3)
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class CityMap:
@@ -38,6 +43,7 @@ class CityMap:
     buildings: Footprints
     foliage: Footprints
     roads: NDArray[np.object_]  # a shapely LineString for each surface road that vehicles use
+    road_draw: Floats  # `Edges.draw` of each of them
     junctions_xy_m: Floats  # (j, 2) the surface junctions of those roads
     frame: Frame | None = None  # none for a SUMO net without a projection
     edges: Edges = Edges()  # noqa: RUF009

@@ -122,6 +122,7 @@ def _city(provenance: Provenance, sumo_file: Path, net: Net, found: Obstacles, r
         buildings=found.buildings,
         foliage=found.foliage,
         roads=net.roads,
+        road_draw=net.road_draw,
         junctions_xy_m=net.junctions_xy_m,
         frame=net.frame,
         edges=net.edges,

@@ -36,7 +36,7 @@ def load_map(spec: MapSpec) -> CityMap:
     else:
         assert spec.centre is not None
         city = _from_overpass(spec.centre, spec)
-    log.info("Map %s: %s", city.origin, city.report)
+    log.info("%s: %s", city.origin, city.report)
     return city
 
 

@@ -29,6 +29,7 @@ class Net(NamedTuple):
     edges: Edges
     tunnel_edges: tuple[str, ...]
     roads: Shapes  # a line for each surface edge
+    road_draw: Floats
     lanes: Shapes  # a line for each surface lane, those inside junctions included
     junctions_xy_m: Floats
     scraps: int  # the edges left out
@@ -135,13 +136,14 @@ def read_net(path: Path, subject: str) -> Net:
     internal = [edge for edge in found if edge.id.startswith(":") and edge.ends[0] in in_tunnel]
     below = [edge.id for edge in normal if edge.in_tunnel]
     below += [edge.id for edge in internal if in_tunnel[edge.ends[0]] == {True}]
-    hidden = set(below)
+    hidden, table = set(below), _table(edges, connections, junctions)
     return Net(
         frame,
         box_of(shapely.get_coordinates([lane for edge in normal for lane in edge.lanes])),
-        _table(edges, connections, junctions),
+        table,
         tuple(below),
         np.fromiter((edge.lanes[len(edge.lanes) // 2] for edge in edges if not edge.in_tunnel), object),
+        table.draw[[not edge.in_tunnel for edge in edges]],
         np.fromiter((lane for edge in edges + internal if edge.id not in hidden for lane in edge.lanes), object),
         np.array([junctions[junction] for junction in surface]).reshape(-1, 2),
         len(normal) - len(edges),

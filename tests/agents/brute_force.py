@@ -1,9 +1,11 @@
 """The relay problem in plain Python and exact fractions, as a reference for the fast code."""
 
 from fractions import Fraction
+from functools import cache
 from itertools import product
 
 from agents.problem import NO_HOP
+from tests.agents.snapshots import tiny
 
 
 def on_paper(figures):
@@ -67,3 +69,9 @@ def optimum(snapshot):
         if count > best and feasible(routing):
             best = count
     return best
+
+
+@cache
+def solved_cases():
+    """Return random tiny snapshots, each with its optimum."""
+    return [(snapshot, optimum(snapshot)) for snapshot in map(tiny, range(600))]

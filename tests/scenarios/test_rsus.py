@@ -16,7 +16,7 @@ from scenarios.rsus import place_rsus
 from scenarios.schema import MapSpec, RsuSpec
 
 
-def town(roads=(), junctions=(), buildings=()):
+def town(roads=(), junctions=(), buildings=(), draw=1):
     return CityMap(
         source="osm",
         origin="town.osm",
@@ -27,6 +27,7 @@ def town(roads=(), junctions=(), buildings=()):
         buildings=Footprints(np.array(buildings, object), np.full(len(buildings), 18.0)),
         foliage=Footprints(),
         roads=np.array([shapely.LineString(road) for road in roads], object),
+        road_draw=np.full(len(roads), draw),
         junctions_xy_m=np.array(junctions, float).reshape(-1, 2),
         frame=Frame.around(41.9, 12.5),
     )
@@ -64,6 +65,7 @@ def test_road_behind_a_wall_does_not_count():
     junctions = [(-200, 0), (200, 0)]
     assert sites(town(roads, junctions), count=1) == [[-200, 0]]
     assert sites(town(roads, junctions, [shapely.box(-300, 10, -100, 30)]), count=1) == [[200, 0]]
+    assert sites(town(roads, junctions, draw=[1, 3]), count=1) == [[200, 0]]
 
 
 def test_road_that_is_seen_already_does_not_count():
@@ -89,7 +91,9 @@ def test_sites_are_distinct_junctions_and_nested(city, seed):
 
 
 def test_the_order_of_the_map_does_not_matter(city):
-    mirror = dataclasses.replace(city, roads=city.roads[::-1], junctions_xy_m=city.junctions_xy_m[::-1])
+    mirror = dataclasses.replace(
+        city, roads=city.roads[::-1], road_draw=city.road_draw[::-1], junctions_xy_m=city.junctions_xy_m[::-1]
+    )
     assert sites(mirror, count=6) == sites(city, count=6)
 
 

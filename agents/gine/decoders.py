@@ -1,0 +1,36 @@
+"""From link scores to routes."""
+
+import numpy as np
+
+from agents.greedy import construct
+from agents.kernels import kernel
+from agents.problem import NO_HOP, Floats, Ints, Snapshot
+from agents.scoring import score
+
+
+def threshold_routes(snapshot: Snapshot, scores: Floats, threshold: float) -> Ints:
+    """The papers' refinement: each CAV takes its best link at or above the threshold that closes no cycle.
+
+    Routes that end short of an RSU, or beyond the hop limit, are left out.
+    """
+    above = np.flatnonzero(scores >= threshold)
+    best_first = above[np.argsort(-scores[above], kind="stable")]
+    next_hop = np.full(snapshot.n_cavs, NO_HOP)
+    _take_links(next_hop, snapshot.link_from[best_first], snapshot.link_to[best_first])
+    hops = score(snapshot, next_hop).hops
+    return np.where((hops > 0) & (hops <= snapshot.hop_limit), next_hop, NO_HOP)
+
+
+def repaired_routes(snapshot: Snapshot, scores: Floats) -> Ints:
+    return construct(snapshot, scores)
+
+
+@kernel
+def _take_links(next_hop: Ints, tails: Ints, heads: Ints) -> None:
+    for link in range(len(tails)):
+        cav, end = tails[link], heads[link]
+        if next_hop[cav] == NO_HOP:
+            while end < len(next_hop) and next_hop[end] != NO_HOP:
+                end = next_hop[end]
+            if end != cav:
+                next_hop[cav] = heads[link]

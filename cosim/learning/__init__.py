@@ -1,0 +1,1 @@
+"""Datasets of labelled snapshots, training on them, and evaluating the result."""

@@ -1,0 +1,174 @@
+"""Building a dataset from a study or from snapshot files. Finished shards are kept, so the same call resumes."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from agents.milp import Milp
+from agents.snapshot_file import read_lines, read_snapshots
+from cosim.learning.files import write_atomically
+from cosim.learning.labelling import labelled_shard, simulated_shard
+from cosim.learning.manifest import FORMAT, MANIFEST, CrossCheck, Entry, Manifest, Progress, Split, spread
+from cosim.learning.shards import Shard
+from cosim.studies.cluster import Outcome, check_cluster, execute
+from cosim.studies.file import load_study
+from cosim.studies.jobs import Job, prepare
+from cosim.studies.lock import sole_use
+from cosim.studies.parcels import fingerprint
+from scenarios.errors import InputError
+from scenarios.maps.cache import checksum
+
+log = logging.getLogger("cosim")
+
+# Seeds and files take their splits in turn: any ten give 70/10/20, and the first three give one of each.
+_IN_TURN: tuple[Split, ...] = (
+    "train",
+    "validation",
+    "test",
+    "train",
+    "train",
+    "train",
+    "train",
+    "test",
+    "train",
+    "train",
+)
+_IN_STRETCHES: tuple[Split, ...] = ("train",) * 7 + ("validation", "test", "test")
+_SHARD_SNAPSHOTS = 1000
+_CHECK_LIMIT_S = 3.0
+
+
+def from_study(
+    source: str | Path,
+    out: Path,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    check: int = 0,
+    progress: Progress = lambda done, total: None,
+) -> Manifest:
+    """Simulate and label each run. Runs of one seed share their traffic, so they all go to the same split."""
+    check_cluster(workers, scheduler)
+    study = load_study(source, overrides)
+    if any(run.scenario.recording for run in study.runs):
+        raise InputError(f"{source} names a snapshot file among its scenarios; give that file to cosim dataset itself")
+    jobs = prepare(study.runs, with_agents=False)
+    seeds = sorted({run.scenario.seed for run in study.runs})
+    splits = {seed: _IN_TURN[rank % 10] for rank, seed in enumerate(seeds)}
+    with _claimed(out, [study.path.name]):
+        entries = [
+            Entry(
+                file=_shard_name(job.key),
+                regime=job.run.values.get("group", study.name),
+                district=job.run.source,
+                split=splits[job.run.scenario.seed],
+                **counts,
+            )
+            for job, counts in _simulate(jobs, out, workers, scheduler, progress).items()
+        ]
+        return _finish(out, [study.path.name], entries, check)
+
+
+def _simulate(
+    jobs: list[Job], out: Path, workers: int | None, scheduler: str | None, progress: Progress
+) -> dict[Job, dict[str, int]]:
+    """Build the shards that are missing or damaged, and return what each job's shard holds."""
+    done = {job: counts for job in jobs if (counts := _counts(out / _shard_name(job.key)))}
+    log.info("%d runs, of which %d are done", len(jobs), len(done))
+
+    def keep(outcome: Outcome) -> None:
+        if outcome.error:
+            log.warning("%s failed: %s", outcome.job.run, outcome.error)
+        else:
+            done[outcome.job] = _store(out / _shard_name(outcome.job.key), outcome.value)
+            progress(len(done), len(jobs))
+
+    execute(simulated_shard, [job for job in jobs if job not in done], keep, workers, scheduler)
+    if len(done) < len(jobs):
+        raise ChildProcessError(f"{len(jobs) - len(done)} of {len(jobs)} runs failed; the same command retries them")
+    return {job: done[job] for job in jobs}
+
+
+def from_files(files: Sequence[Path], out: Path, *, check: int = 0) -> Manifest:
+    """Label snapshot files. Each counts as a run; with fewer than three, each is cut into consecutive stretches."""
+    try:
+        sizes = {file: sum(1 for _ in read_lines(file)) for file in files}
+        for file in (file for file in files if not sizes[file]):
+            raise ValueError(f"{file} holds no snapshot")
+        if len(set(map(checksum, files))) < len(files):
+            raise ValueError("two of the files are the same, which would put test data into training; remove one")
+        sources = [file.name for file in files]
+        with _claimed(out, sources):
+            entries = [
+                entry
+                for rank, file in enumerate(files)
+                for entry in _label_file(file, sizes[file], _IN_TURN[rank % 10] if len(files) >= 3 else None, out)
+            ]
+            return _finish(out, sources, entries, check)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def _label_file(file: Path, size: int, whole: Split | None, out: Path) -> Iterator[Entry]:
+    def stretch(numbered: tuple[int, object]) -> tuple[Split, int]:
+        return whole or _IN_STRETCHES[10 * numbered[0] // size], numbered[0] // _SHARD_SNAPSHOTS
+
+    content, name = checksum(file), file.name.partition(".")[0]
+    for (split, part), numbered in groupby(enumerate(read_snapshots(file)), stretch):
+        shard = _shard_name([content, whole is None, split, part])
+        counts = _counts(out / shard) or _store(out / shard, labelled_shard(one for _, (_, one) in numbered))
+        log.info("%s: %d snapshots for the %s split", file, counts["snapshots"], split)
+        yield Entry(file=shard, regime="files", district=name, split=split, **counts)
+
+
+def _shard_name(key: object) -> str:
+    return f"shards/{fingerprint([FORMAT, key])}.npz"
+
+
+def _counts(shard: Path) -> dict[str, int] | None:
+    """Return what a shard holds, or None if it has to be built."""
+    try:
+        return Shard(shard).counts()
+    except InputError:
+        return None
+
+
+def _store(shard: Path, content: bytes) -> dict[str, int]:
+    write_atomically(shard, content)
+    return Shard(shard).counts()
+
+
+@contextmanager
+def _claimed(out: Path, sources: list[str]) -> Iterator[None]:
+    """Lock the folder, which must be new or hold an earlier build from the same sources."""
+    record, names = out / "sources.txt", "".join(f"{name}\n" for name in sources).encode(errors="surrogateescape")
+    if any(out.glob("[!.]*")) and not (record.is_file() and record.read_bytes() == names):
+        raise InputError(f"{out} holds something other than a dataset of {', '.join(sources)}; give another --out")
+    with sole_use(out):
+        write_atomically(record, names)
+        yield
+
+
+def _finish(out: Path, sources: list[str], entries: list[Entry], check: int) -> Manifest:
+    manifest = Manifest(sources=sources, cross_check=_cross_check(out, entries, check), shards=entries)
+    write_atomically(out / MANIFEST, manifest.model_dump_json(indent=1).encode())
+    return manifest
+
+
+def _cross_check(out: Path, entries: list[Entry], count: int) -> CrossCheck:
+    result, milp = CrossCheck(), Milp(time_limit_s=_CHECK_LIMIT_S)
+    if count:
+        log.info("Checking up to %d labels with the MILP, for at most %g s each", count, _CHECK_LIMIT_S)
+    for example in spread(out, entries, count):
+        result.sampled += 1
+        if decision := milp.decide(example.snapshot):
+            served = example._replace(next_hop=decision.next_hop).served
+            if served > example.served and example.proved:
+                raise RuntimeError(f"the MILP serves {served} CAVs where a proved label has {example.served}")
+            result.confirmed += decision.bound == example.served
+            result.bettered += served > example.served
+    return result

@@ -1,0 +1,123 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from agents.anytime.agent import Anytime, improve
+from agents.anytime.handover import hand_over
+from agents.anytime.proof import ASSIGNED, REFUTED, new_proof, refute
+from agents.anytime.search import search
+from agents.anytime.solver import Solver
+from agents.bound import upper_bound
+from agents.milp import Milp
+from agents.problem import NO_HOP
+from agents.scoring import score
+from agents.snapshot_file import parse_snapshot, read_lines
+from tests.agents.brute_force import referee, solved_cases
+from tests.agents.snapshots import build, city, tiny
+
+
+def served(snapshot, decision):
+    """Return the count, once the referee has served every route."""
+    routed = decision.next_hop != NO_HOP
+    assert score(snapshot, decision.next_hop).served.tolist() == routed.tolist()
+    return routed.sum()
+
+
+def test_from_any_start_it_finds_the_optimum_and_never_bounds_below_it():
+    for seed, (snapshot, optimum) in enumerate(solved_cases()):
+        start = np.random.default_rng(seed).integers(-1, len(snapshot.node_ids), snapshot.n_cavs)
+        for decision in Anytime(effort=10).decide(snapshot), improve(snapshot, start, effort=10):
+            assert served(snapshot, decision) == len(referee(snapshot, decision.next_hop)[0]) == optimum, seed
+            assert optimum <= decision.bound <= upper_bound(snapshot), seed
+
+
+def test_where_only_rsus_bind_branch_and_bound_alone_ends_at_the_optimum():
+    lowered = 0
+    for seed in range(150):
+        snapshot = tiny(seed, most_cavs=14)
+        snapshot = replace(snapshot, link_capacity_mbps=np.full(snapshot.n_links, 1e4), max_hops=None)
+        solver, total = Solver(snapshot), 0
+        for part in np.flatnonzero(solver.parts["n_cavs"]):
+            proof, target = new_proof(solver.network, part), int(solver.parts["n_cavs"][part])
+            while (outcome := refute(proof, target, 10**9)) == REFUTED:
+                target -= 1
+            assert outcome == ASSIGNED
+            total += target
+        assert total == Milp(solver="cp-sat").decide(snapshot).bound, seed
+        lowered += total < upper_bound(snapshot)
+    assert lowered >= 10
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_count_that_is_served_is_never_refuted(seed):
+    snapshot = city(seed, 70, 2 + seed % 4, 4, rsu_mbps=150)
+    demands = [snapshot.demand_mbps, snapshot.demand_mbps.round(-1) - 10, 10.0 ** (snapshot.demand_mbps / 2 - 11)]
+    solver = Solver(replace(snapshot, demand_mbps=demands[seed % 3].clip(0)))
+    for _ in range(20):
+        search(solver.network, solver.parts, 20_000)
+    for part in np.flatnonzero(solver.parts["best"]):
+        assert refute(new_proof(solver.network, part), int(solver.parts["best"][part]), 10**6) != REFUTED
+
+
+@pytest.mark.parametrize(("bandwidth_mhz", "max_hops"), [(800, None), (10, None), (20, 3)])
+def test_it_agrees_with_the_milp_on_streets(bandwidth_mhz, max_hops):
+    for seed in range(12):
+        snapshot = replace(city(seed, 20, 3, 2, rsu_mbps=70, bandwidth_mhz=bandwidth_mhz), max_hops=max_hops)
+        exact, decision = Milp(solver="cp-sat").decide(snapshot), Anytime(effort=50).decide(snapshot)
+        assert served(snapshot, decision) == served(snapshot, exact) == exact.bound <= decision.bound, seed
+
+
+def test_the_handover_alone_finds_and_proves_the_optimum():
+    handed = 0
+    for snapshot, optimum in solved_cases():
+        solver = Solver(snapshot)
+        for part in solver.open_parts():
+            hand_over(solver, part, budget_s=60)
+            handed += 1
+        decision = solver.decision(None)
+        assert served(snapshot, decision) == decision.bound == optimum
+    assert handed > 30
+
+
+def test_a_long_budget_proves_what_links_leave_open():
+    # The RSU's two links carry 7 each, but demands of 5, 5 and 4 cannot be split between them.
+    snapshot = build([0, 0, 5, 5, 4], [99], [(0, 5, 7), (1, 5, 7), *((c, r, 9) for c in (2, 3, 4) for r in (0, 1))])
+    assert Anytime(effort=50).decide(snapshot).bound == 5
+    decision = Anytime(budget_ms=3000).decide(snapshot)
+    assert served(snapshot, decision) == decision.bound == 4
+
+
+def test_a_spent_budget_still_gives_routes_and_a_bound():
+    snapshot = city(0, 200, 4, 4)
+    decision = Anytime(budget_ms=1e-6).decide(snapshot)
+    assert 0.9 * decision.bound < served(snapshot, decision) <= decision.bound
+
+
+def test_a_limit_on_effort_is_repeatable_and_more_effort_serves_more():
+    snapshot = city(3, 400, 10, 7, rsu_mbps=400)
+    little, once, again = (Anytime(effort=effort).decide(snapshot) for effort in (0, 30, 30))
+    assert once.next_hop.tolist() == again.next_hop.tolist()
+    assert served(snapshot, little) < served(snapshot, once)
+
+
+def test_a_whole_city_comes_within_one_percent_of_its_bound():
+    snapshot = city(7, 2000, 50, 16, range_m=245)
+    decision = Anytime(effort=150).decide(snapshot)
+    assert served(snapshot, decision) >= 0.99 * decision.bound
+
+
+@pytest.mark.parametrize(
+    ("name", "proved"), [("sparse", 1), ("small", 1), ("medium", 0.85), ("large", 0.7), ("narrow", 0.9)]
+)
+def test_it_matches_the_best_known_routings(test_data, name, proved):
+    total, known, closed = 0, 0, []
+    for _, line in read_lines(test_data / "snapshots" / f"{name}.jsonl.gz"):
+        snapshot, reference = parse_snapshot(line)[1], json.loads(line)["reference"]
+        decision = Anytime(effort=30).decide(snapshot)
+        assert decision.bound >= reference["best_known"]
+        total, known = total + served(snapshot, decision), known + reference["best_known"]
+        closed.append(served(snapshot, decision) == decision.bound)
+    assert total >= 0.999 * known
+    assert np.mean(closed) >= proved
