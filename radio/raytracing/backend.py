@@ -1,8 +1,9 @@
 """Find out whether Sionna RT can run, before it gets the chance to abort the process."""
 
 import importlib
-import importlib.util
+from importlib import metadata
 
+SERIES = "2.2"  # of Sionna RT, as in pyproject.toml: the tracer calls its solver's stages, which are no stable API
 OLDEST_LLVM = 17  # earlier ones cannot compile `fmaximum` for x86, and abort
 
 INSTALL_LLVM = (
@@ -13,8 +14,13 @@ INSTALL_LLVM = (
 
 def require_sionna() -> None:
     """Import Sionna RT, or raise ValueError with the command that installs what it lacks."""
-    if not all(map(importlib.util.find_spec, ("sionna", "mitsuba", "drjit"))):
-        raise ValueError("Sionna RT is not installed. Install it with `pip install 'v2x-cosim[sionna]'`.")
+    install = "Install it with `pip install 'v2x-cosim[sionna]'`."
+    try:
+        installed = metadata.version("sionna-rt")
+    except metadata.PackageNotFoundError:
+        raise ValueError(f"Sionna RT is not installed. {install}") from None
+    if not installed.startswith(f"{SERIES}."):
+        raise ValueError(f"this channel needs Sionna RT {SERIES}, and found {installed}. {install}")
     import drjit
 
     needs = f"Sionna RT needs LLVM {OLDEST_LLVM} or later on the CPU"
@@ -22,7 +28,8 @@ def require_sionna() -> None:
         importlib.import_module("sionna.rt")
     except ImportError as error:
         if drjit.has_backend(drjit.JitBackend.LLVM):
-            raise ValueError(f"Sionna RT does not load: {error}. Run `pip install -U 'v2x-cosim[sionna]'`.") from error
+            reinstall = f"pip install --force-reinstall sionna-rt=={installed}"
+            raise ValueError(f"Sionna RT does not load: {error}. Run `{reinstall}`.") from error
         raise ValueError(f"{needs}, and found none. {INSTALL_LLVM}") from error
     import mitsuba
 

@@ -2,9 +2,11 @@ import ctypes.util
 import os
 import subprocess
 import sys
+from importlib import metadata
 
 import pytest
 
+from radio.raytracing.backend import SERIES
 from radio.raytracing.channels import Hybrid, Sionna
 from tests.radio.sionna_needed import need_sionna
 
@@ -25,9 +27,23 @@ def message_with_llvm(library):
 
 @pytest.mark.parametrize("channel", [Sionna, Hybrid])
 def test_a_missing_extra_gets_its_install_command(channel, monkeypatch):
-    monkeypatch.setitem(sys.modules, "sionna", None)
-    with pytest.raises(ValueError, match=r"pip install 'v2x-cosim\[sionna\]'"):
+    monkeypatch.setattr(sys, "path", [])
+    with pytest.raises(ValueError, match=r"not installed.*pip install 'v2x-cosim\[sionna\]'"):
         channel()
+
+
+@pytest.mark.parametrize("version", ["1.2.1", "2.1.0", "2.20.0"])
+def test_another_release_of_sionna_rt_is_refused(version, tmp_path, monkeypatch):
+    record = tmp_path / f"sionna_rt-{version}.dist-info"
+    record.mkdir()
+    (record / "METADATA").write_text(f"Name: sionna-rt\nVersion: {version}\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(ValueError, match=f"needs Sionna RT {SERIES}, and found {version}. Install it with"):
+        Sionna()
+
+
+def test_the_extra_installs_the_release_that_is_needed():
+    assert any(f">={SERIES}" in line for line in metadata.requires("v2x-cosim") if line.startswith("sionna-rt"))
 
 
 def test_a_missing_llvm_gets_its_install_command(tmp_path):
