@@ -5,15 +5,14 @@ import math
 import numpy as np
 
 from radio.bodies import Bodies, Leg, add_blockers, index_bodies
-from radio.channel import Paths, antennas
-from radio.draws import key, mix, normal, stream, uniform
+from radio.channel import Paths, radio_keys
+from radio.draws import mix, normal, stream, uniform
 from radio.fading import MOST_SIGMAS
 from radio.jit import kernel, step
 from radio.links import NLOSV
-from radio.pairs import pairs_within
 from radio.plane import clamp, length
 from radio.scene import Floats, Ints, Keys, Scene, Vehicles
-from radio.sight import Radios, Sight, locate_radios
+from radio.sight import Radios, Sight, locate_radios, pairs_in_range
 from radio.waves import slant_m
 
 # By state: LOS, NLOSv, NLOS. The loss is intercept + slope · log10(distance in m) + slope · log10(carrier in GHz).
@@ -34,18 +33,16 @@ class Tr37885:
 
     def prepare(self, scene: Scene, max_loss_db: float = math.inf) -> None:
         self._scene, self._sight = scene, Sight(scene, over_roofs=True)
-        self._rsu_keys = np.array([key(f"rsu/{name}") for name in scene.rsu_ids], np.uint64)
         self._at_1_m_db = INTERCEPT_DB + CARRIER_SLOPE_DB * math.log10(scene.carrier_ghz)
         ceiling_db = max_loss_db + scene.fading * MOST_SIGMAS * SHADOWING_DB
         self._range_m = min(10 ** float(np.max((ceiling_db - self._at_1_m_db) / DISTANCE_SLOPE_DB)), FARTHEST_M)
 
     def propagate(self, vehicles: Vehicles) -> Paths:
         scene = self._scene
-        first, second = pairs_within(antennas(scene, vehicles), int(vehicles.is_cav.sum()), self._range_m)
         radios, bodies = locate_radios(scene, vehicles), index_bodies(scene, vehicles)
+        first, second = pairs_in_range(radios, self._range_m)
         state = self._sight.look(radios, bodies, first, second)[0]
-        loss_db = self._at_1_m_db[state]
-        keys = np.concatenate([vehicles.keys[vehicles.is_cav], self._rsu_keys])
+        loss_db, keys = self._at_1_m_db[state], radio_keys(scene, vehicles)
         _add_losses(radios, bodies, keys, stream(scene.seed, "3gpp"), scene.fading, first, second, state, loss_db)
         return Paths(first=first, second=second, loss_db=np.maximum(loss_db, 0), link_class=state)
 

@@ -13,7 +13,7 @@ from radio.fading import Fading
 from radio.gemv2 import Gemv2
 from radio.links import NLOSB
 from radio.materials import WallMaterial, ground_material
-from radio.pairs import pairs_within
+from radio.pairs import pair_numbers, pairs_within
 from radio.raytracing.backend import require_sionna
 from radio.raytracing.mesh import NO_MESH, building_mesh, ground_mesh, vehicle_mesh
 from radio.scene import Floats, Ints, Scene, Vehicles
@@ -69,7 +69,7 @@ class Sionna:
         # The meshes have no tunnels, so GEMV² serves below ground.
         rest = self._gemv2.propagate(vehicles)
         is_rest = is_below[rest.first] | self._blocked_only
-        is_rest &= ~np.isin(rest.first * len(xyz_m) + rest.second, first * len(xyz_m) + second)
+        is_rest &= ~np.isin(pair_numbers(rest.first, rest.second), pair_numbers(first, second))
         return Paths(
             first=np.concatenate([first, rest.first[is_rest]]),
             second=np.concatenate([second, rest.second[is_rest]]),
