@@ -4,12 +4,13 @@ import os
 import subprocess
 from importlib.metadata import distribution
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from scenarios.errors import InputError
 
 SYSTEM_LIBRARIES = (
     "SUMO needs these system libraries, even without a window: on Debian or Ubuntu, run "
-    "`apt-get install libgl1 libx11-6 libxext6 libxrender1 libatomic1`"
+    "`apt-get install libgl1 libx11-6 libxext6 libxrender1 libatomic1 libexpat1`"
 )
 
 
@@ -41,6 +42,8 @@ def run_program(program: str, *arguments: str | Path, folder: Path, subject: str
     """Run a program in `folder`. `subject` names the user's file in the message if it fails."""
     line = command(program, *arguments)
     done = subprocess.run(line, cwd=folder, env=environment(), capture_output=True, text=True, errors="replace")
+    with TemporaryFile(dir=folder) as probe:  # on a full disk, SUMO cuts its output short and reports success
+        probe.write(bytes(2**16))
     if done.returncode == 1:
         raise InputError(f"{subject}: SUMO's {program} refused it: {complaint(done.stderr)}")
     if done.returncode:

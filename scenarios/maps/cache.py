@@ -5,7 +5,6 @@ import json
 import logging
 import shutil
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import astuple
 from pathlib import Path
 
@@ -27,12 +26,23 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def locked(path: Path) -> AbstractContextManager[object]:
-    """Return the lock that a process holds while it makes `path`. It dies with the process."""
+def make_once(path: Path, is_whole: Callable[[], bool], make: Callable[[], None]) -> None:
+    """Make `path` unless it is whole, one process at a time. Only then must the cache be writable."""
+    if is_whole():
+        return
     from filelock import FileLock
 
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return FileLock(path.with_name(f"{path.name}.lock"))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_name(f"{path.name}.lock")):  # it dies with the process
+            if not is_whole():
+                make()
+    except OSError as error:
+        if error.errno is None:  # not from the file system
+            raise
+        raise OSError(
+            f"The map cache {cache_dir()} cannot be written ({error}); make room, or name another folder in COSIM_CACHE"
+        ) from error
 
 
 def _is_whole(folder: Path) -> bool:
@@ -46,10 +56,7 @@ def _is_whole(folder: Path) -> bool:
 def cached_map(key: str, fill: Callable[[Path], None]) -> CityMap:
     """Return the map stored under `key`. If there is none, or it is damaged, `fill` makes it in an empty folder."""
     folder = cache_dir().resolve() / "maps" / key
-    if not _is_whole(folder):
-        with locked(folder):
-            if not _is_whole(folder):
-                _refill(folder, fill)
+    make_once(folder, lambda: _is_whole(folder), lambda: _refill(folder, fill))
     return _read_map(folder)
 
 

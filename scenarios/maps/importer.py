@@ -13,9 +13,10 @@ from scenarios.maps.district import MARGIN_M, Nodes, check_coverage, choose_dist
 from scenarios.maps.footprints import Area, Obstacles, cut_free, obstacles, osm_areas, ring_area, share_inside
 from scenarios.maps.frame import Box, grown
 from scenarios.maps.generate.osm import GENERATOR
-from scenarios.maps.osm_file import opened, read_osm
+from scenarios.maps.map_file import opened
+from scenarios.maps.osm_file import read_osm
 from scenarios.maps.roads import NET_FILE, build_net
-from scenarios.maps.sumo_config import CONFIG_FILE, copy_scenario, inputs_of
+from scenarios.maps.sumo_config import CONFIG_FILE, copy_scenario, inputs_of, is_true
 from scenarios.maps.sumo_net import Net, parameters, points, read_net
 from scenarios.maps.tags import is_building, is_foliage
 from scenarios.schema import MapSpec
@@ -71,7 +72,7 @@ def _polygons(path: Path, net: Net) -> Iterator[Area]:
             if not (is_building(tags) or is_foliage(tags)):
                 continue
             shape = points(polygon.attrib["shape"])
-            if polygon.get("geo", "").lower() in ("1", "true", "yes", "on", "x"):
+            if is_true(polygon.get("geo", "")):
                 if net.frame is None:
                     raise InputError(f"{path}: its polygons are in degrees, but the net has no projection; use metres")
                 shape = net.frame.to_xy_m(shape)

@@ -10,19 +10,18 @@ from pathlib import Path
 
 from scenarios.errors import InputError
 from scenarios.files import cache_dir
-from scenarios.maps.cache import cached_map, checksum, locked, write_map
+from scenarios.maps.cache import cached_map, checksum, make_once, write_map
 from scenarios.maps.city import CityMap
 from scenarios.maps.district import DEFAULT_SIZE_M, MARGIN_M, square_around
 from scenarios.maps.frame import grown
-from scenarios.maps.osm_file import CROP
+from scenarios.maps.map_file import check_file
 from scenarios.maps.sumo_config import is_sumo_config, scenario_checksum
 from scenarios.schema import MapSpec, Place
 
 log = logging.getLogger("cosim")
 
 OSM_ENDINGS = (".osm", ".osm.gz", ".osm.pbf", ".osm.bz2", ".osm.xml", ".pbf")
-MAX_COMPRESSED_MB = 200
-MAX_PLAIN_MB = 2000
+_OTHER_FORMATS = (".json", ".geojson", ".shp", ".gpkg", ".kml", ".zip", ".o5m")
 
 
 def load_map(spec: MapSpec) -> CityMap:
@@ -49,18 +48,10 @@ def _built(spec: MapSpec, identity: str, build: Callable[[Path], CityMap]) -> Ci
     return cached_map(digest.hexdigest()[:24], lambda folder: write_map(build(folder)))
 
 
-def _check_file(path: Path) -> None:
-    if not path.is_file():
-        raise InputError(f"{path}: no such map file; correct map.file or --map, or use --map generated")
-    if not os.access(path, os.R_OK):
-        raise InputError(f"{path}: no permission to read it")
-    limit_mb = MAX_COMPRESSED_MB if path.suffix.lower() in (".pbf", ".gz", ".bz2") else MAX_PLAIN_MB
-    if path.stat().st_size > limit_mb * 1e6:
-        raise InputError(f"{path}: it is larger than the limit of {limit_mb} MB; {CROP}")
-
-
 def _from_osm(path: Path, spec: MapSpec, made_to_measure: bool = False) -> CityMap:
-    _check_file(path)
+    check_file(path)
+    if path.suffix.lower() in _OTHER_FORMATS:
+        raise InputError(f"{path}: this format is not read; export the map as OSM XML (.osm) or as .osm.pbf")
     if path.name.lower().endswith((".net.xml", ".net.xml.gz")):
         raise InputError(f"{path}: a SUMO net has no traffic or buildings; give the .sumocfg file that names it")
     digest = checksum(path)
@@ -74,7 +65,7 @@ def _from_osm(path: Path, spec: MapSpec, made_to_measure: bool = False) -> CityM
 
 
 def _from_sumo(path: Path, spec: MapSpec) -> CityMap:
-    _check_file(path)
+    check_file(path)
     if spec.centre or spec.size_m:
         raise InputError(f"{path}: a SUMO scenario runs whole, and cannot be cropped; remove map.centre and map.size_m")
     digest = scenario_checksum(path)
@@ -119,13 +110,18 @@ def _plain(name: str) -> str:
 
 def _from_overpass(centre: Place, spec: MapSpec) -> CityMap:
     district = square_around(centre, spec.size_m)
-    west, south, east, north = district.frame.to_degrees(grown(district.bounds_m, MARGIN_M))
-    path = cache_dir() / "downloads" / f"overpass_{south:.5f}_{west:.5f}_{north:.5f}_{east:.5f}.osm"
+    box = district.frame.to_degrees(grown(district.bounds_m, MARGIN_M))
+    path = cache_dir() / "downloads" / "overpass_{1:.5f}_{0:.5f}_{3:.5f}_{2:.5f}.osm".format(*box)
     receipt = path.with_suffix(".sha256")
-    with locked(path):
-        if not (path.is_file() and receipt.is_file() and receipt.read_bytes() == checksum(path).encode()):
-            from scenarios.maps.overpass import download
 
-            download(path, south, west, north, east)
-            receipt.write_bytes(checksum(path).encode())
+    def is_whole() -> bool:
+        return path.is_file() and receipt.is_file() and receipt.read_bytes() == checksum(path).encode()
+
+    def fetch() -> None:
+        from scenarios.maps.overpass import download
+
+        download(path, box)
+        receipt.write_bytes(checksum(path).encode())
+
+    make_once(path, is_whole, fetch)
     return _from_osm(path, spec, made_to_measure=True)

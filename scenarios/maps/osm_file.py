@@ -1,14 +1,9 @@
 """Reading the roads, buildings and woods of an OSM file, in whatever order it lists its objects."""
 
-import bz2
-import gzip
-import zlib
 from array import array
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, NamedTuple, cast
+from typing import NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
@@ -16,10 +11,11 @@ import numpy as np
 from radio.scene import Floats
 from scenarios.errors import InputError
 from scenarios.maps.frame import Box
+from scenarios.maps.map_file import CROP, opened, top_level
 from scenarios.maps.tags import Tags
 
 MAX_NODES = 10_000_000
-CROP = "cut the district out of it first, for instance with `osmium extract`"
+_UNUSED_IDS = -(2**62)  # and below
 
 
 class Way(NamedTuple):
@@ -50,6 +46,7 @@ class OsmData:
     ways: dict[int, Way] = field(default_factory=dict)
     relations: dict[int, Relation] = field(default_factory=dict)
     declared: list[Box] = field(default_factory=list)  # the areas that the file says it covers, in degrees
+    inline: dict[tuple[float, float], int] = field(default_factory=dict)  # ids of the nodes placed within ways
 
     @property
     def lon_lat(self) -> Floats:
@@ -65,34 +62,10 @@ class OsmData:
         if is_signal:
             self.signals.add(node_id)
 
-
-@contextmanager
-def opened(path: Path) -> Iterator[IO[bytes]]:
-    """Open a plain or compressed map file. Any sign of damage inside the block becomes an InputError."""
-    try:
-        opener = {".gz": gzip.open, ".bz2": bz2.open}.get(path.suffix.lower(), open)
-        with opener(path, "rb") as file:  # type: ignore[operator]
-            yield cast(IO[bytes], file)
-    except InputError:
-        raise
-    except (OSError, EOFError, zlib.error, ElementTree.ParseError, RuntimeError, ValueError, LookupError) as error:
-        raise InputError(
-            f"{path}: cannot be read ({error}). It is cut off, damaged or not in the format that its name says; "
-            "download or export it again"
-        ) from error
-
-
-def top_level(file: IO[bytes]) -> Iterator[ElementTree.Element]:
-    """Yield each child of an XML file's root, and then forget it; last of all the emptied root."""
-    events = ElementTree.iterparse(file, ("start", "end"))
-    _, root = next(events)
-    depth = 0
-    for event, element in events:
-        depth += 1 if event == "start" else -1
-        if depth == 0:
-            yield element
-            del root[:]
-    yield root
+    def add_way(self, way_id: int, way: Way) -> None:
+        """Overpass's `>; out skel` lists a relation's ways a second time, without their tags."""
+        if way.tags or way_id not in self.ways:
+            self.ways[way_id] = way
 
 
 def read_osm(path: Path) -> OsmData:
@@ -111,6 +84,20 @@ def read_osm(path: Path) -> OsmData:
     return data
 
 
+def _nodes_of(way: ElementTree.Element, data: OsmData) -> list[int]:
+    """Return a way's nodes. Overpass's `out geom` places them here, and within a relation gives them no ids."""
+    nodes = []
+    for node in way.findall("nd"):
+        if "lat" in node.attrib:
+            place = float(node.attrib["lon"]), float(node.attrib["lat"])
+            data.inline[place] = int(node.get("ref") or data.inline.get(place, _UNUSED_IDS - len(data.inline)))
+            data.add_node(data.inline[place], *place)
+            nodes.append(data.inline[place])
+        elif "ref" in node.attrib:
+            nodes.append(int(node.attrib["ref"]))
+    return nodes
+
+
 def _add_element(element: ElementTree.Element, data: OsmData) -> None:
     given = element.attrib
     tags = {tag.attrib["k"]: tag.get("v", "").strip() for tag in element.findall("tag")}
@@ -118,16 +105,14 @@ def _add_element(element: ElementTree.Element, data: OsmData) -> None:
         is_signal = tags.get("highway") == "traffic_signals"
         data.add_node(int(given["id"]), float(given["lon"]), float(given["lat"]), is_signal)
     elif element.tag == "way":
-        nodes = [node.attrib for node in element.findall("nd")]
-        data.ways[int(given["id"])] = Way([int(node["ref"]) for node in nodes], tags)
-        for node in nodes:
-            if "lat" in node:  # Overpass's `out geom`
-                data.add_node(int(node["ref"]), float(node["lon"]), float(node["lat"]))
+        data.add_way(int(given["id"]), Way(_nodes_of(element, data), tags))
     elif element.tag == "relation":
-        members = [member.attrib for member in element.findall("member")]
-        data.relations[int(given["id"])] = Relation(
-            [Member(member["type"][0], int(member["ref"]), member.get("role", "")) for member in members], tags
-        )
+        members = []
+        for member in element.findall("member"):
+            members.append(Member(member.attrib["type"][0], int(member.attrib["ref"]), member.get("role", "")))
+            if nodes := _nodes_of(member, data):
+                data.add_way(members[-1].ref, Way(nodes, {}))
+        data.relations[int(given["id"])] = Relation(members, tags)
     elif element.tag == "bounds":
         west, south, east, north = (float(given[key]) for key in ("minlon", "minlat", "maxlon", "maxlat"))
         data.declared.append((west, south, east, north))
@@ -149,7 +134,7 @@ def _read_pbf(path: Path, data: OsmData) -> None:
         if isinstance(item, osm.Node) and item.location.valid():
             data.add_node(item.id, item.lon, item.lat, item.tags.get("highway") == "traffic_signals")
         elif isinstance(item, osm.Way):
-            data.ways[item.id] = Way([node.ref for node in item.nodes], dict(item.tags))
+            data.add_way(item.id, Way([node.ref for node in item.nodes], dict(item.tags)))
         elif isinstance(item, osm.Relation):
             members = [Member(member.type, member.ref, member.role) for member in item.members]
             data.relations[item.id] = Relation(members, dict(item.tags))

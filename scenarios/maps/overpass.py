@@ -5,7 +5,6 @@ import math
 import os
 import tempfile
 import time
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
@@ -18,6 +17,8 @@ import osmium
 
 from scenarios.errors import InputError
 from scenarios.files import atomic, cache_dir
+from scenarios.maps.frame import Box
+from scenarios.maps.map_file import top_level
 
 DEFAULT_URL = "https://overpass-api.de/api/interpreter"
 SILENCE_S = 30  # what the server asks for after a 429
@@ -41,19 +42,17 @@ _STATUS_CAUSES = {
     504: "it is too busy",
 }
 
-Box = tuple[float, float, float, float]  # south, west, north, east in degrees
-
 
 class _DownloadError(Exception):
     """The cause of a failed download, as a clause about the server."""
 
 
-def download(path: Path, south: float, west: float, north: float, east: float) -> None:
-    """Write a box's roads, buildings and foliage to `path` (.osm, .osm.gz or .osm.pbf), whole or not at all."""
+def download(path: Path, box: Box) -> None:
+    """Write the roads, buildings and foliage in a box of degrees to an OSM file, whole or not at all."""
+    west, _, east, _ = box
     if not 0 < east - west < 180:  # the server would be asked for a band round the whole Earth
         raise InputError("map.centre: a district across the 180th meridian cannot be downloaded; move it to one side")
     url = _address()
-    box = (south, west, north, east)
     try:
         with _sole_client(), tempfile.TemporaryDirectory() as folder:
             reply = Path(folder) / "reply.osm"
@@ -117,13 +116,13 @@ def _fetch(url: httpx.URL, box: Box, reply: Path) -> None:
 
 
 def _area_km2(box: Box) -> float:
-    south, west, north, east = box
+    west, south, east, north = box
     return 111.2**2 * (north - south) * (east - west) * math.cos(math.radians(south))
 
 
 def _query(box: Box) -> str:
     """Return Overpass QL for the objects, then their members and nodes (`>`), sorted by type and id."""
-    within = ",".join(f"{degrees:.7f}" for degrees in box)
+    within = "{1:.7f},{0:.7f},{3:.7f},{2:.7f}".format(*box)  # south, west, north, east
     selection = "".join(f"{selector}({within});" for selector in _SELECTORS)
     return f"[out:xml][timeout:{QUERY_S}];({selection});(._;>;);out body;"
 
@@ -142,29 +141,24 @@ def _receive(response: httpx.Response, reply: Path) -> None:
 
 def _check(reply: Path) -> None:
     """Refuse a reply that is not a whole map. A query that fails half-way still has status 200, and a remark."""
-    keys: Counter[str | None] = Counter()
+    has_roads = False
     try:
         with reply.open("rb") as file:
-            events = ElementTree.iterparse(file, ("start", "end"))
-            _, root = next(events)
-            if root.tag != "osm":
-                raise _DownloadError("its reply is not OSM data")
-            for event, element in events:
-                if event == "end" and element.tag == "remark":
+            for element in top_level(file):
+                if element.tag == "remark":
                     raise _DownloadError(f"it reported {(element.text or '').strip()[:300]!r}")
-                if event == "end" and element.tag == "way":
-                    keys.update(tag.get("k") for tag in element.iter("tag"))
-                root.clear()
+                has_roads = has_roads or (element.tag == "way" and element.find("tag[@k='highway']") is not None)
     except ElementTree.ParseError as error:
         raise _DownloadError(f"its reply is empty, cut off or not OSM data ({error})") from error
-    if not keys["highway"]:
+    if element.tag != "osm":  # the root comes last
+        raise _DownloadError("its reply is not OSM data")
+    if not has_roads:
         raise _DownloadError("it has no roads there; check map.centre, and that its lat and lon are not swapped")
 
 
 def _store(reply: Path, box: Box, path: Path) -> None:
-    south, west, north, east = box
     header = osmium.io.Header()
-    header.add_box(osmium.osm.Box(west, south, east, north))
+    header.add_box(osmium.osm.Box(*box))
     with atomic(path) as partial, osmium.SimpleWriter(partial, header=header) as writer:
         try:
             osmium.apply(reply, writer)

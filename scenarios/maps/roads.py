@@ -14,11 +14,10 @@ from scenarios.maps.district import District, Nodes
 from scenarios.maps.frame import Box
 from scenarios.maps.osm_file import OsmData, Way
 from scenarios.maps.sumo_net import TUNNEL_SUFFIX
-from scenarios.maps.tags import ROAD_CLASSES, Tags, is_road, is_tunnel
+from scenarios.maps.tags import ROAD_CLASSES, Tags, is_road, is_tunnel, traffic_rules
 from scenarios.sumo_programs import run_program
 
 NET_FILE = "roads.net.xml"
-_KEPT_TAGS = ("oneway", "junction", "lanes", "lanes:forward", "lanes:backward", "maxspeed", "layer")
 _NETCONVERT = (
     *("--offset.disable-normalization", "--xml-validation=never", "--no-warnings"),
     *("--geometry.remove", "--junctions.join", "--no-turnarounds.except-deadend"),
@@ -95,7 +94,7 @@ def _road_file(data: OsmData, nodes: Nodes, pieces: list[tuple[int, list[Point]]
         _add(root, "node", number, tags, lon=f"{lon:.8f}", lat=f"{lat:.8f}")
     for number, (way, piece) in enumerate(pieces, 1):
         given = data.ways[way].tags
-        tags = {key: given[key] for key in _KEPT_TAGS if key in given}
+        tags = traffic_rules(given)
         tags["highway"] = given["highway"] + TUNNEL_SUFFIX * is_tunnel(given)
         if given["highway"] == "secondary" and given.get("oneway") in ("yes", "-1"):
             tags.setdefault("lanes", "2")  # as wide as its two-way kind

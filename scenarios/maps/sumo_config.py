@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from xml.etree import ElementTree
 
 from scenarios.errors import InputError
-from scenarios.maps.osm_file import opened
+from scenarios.maps.map_file import check_file, opened
 from scenarios.sumo_programs import run_program
 
 CONFIG_FILE = "scenario.sumocfg"
@@ -21,6 +21,8 @@ _INPUTS = {
     "additional-files": ("additional", "a"),
     "weight-files": ("weights", "w"),
     "load-state": (),
+    "astar.all-distances": (),
+    "astar.landmark-distances": (),
 }
 _DROPPED_SECTIONS = ("output", "report", "traci_server", "gui_only")
 _OUTPUT_OPTION = re.compile(r"(^|[.-])(output|file)$")
@@ -33,10 +35,16 @@ def is_sumo_config(path: Path) -> bool:
     return path.name.lower().endswith((".sumocfg", ".sumo.cfg"))
 
 
+def is_true(text: str) -> bool:
+    """Read a truth value as SUMO does."""
+    return text.lower() in ("1", "true", "yes", "on", "x", "t")
+
+
 def _existing(name: str, named_in: Path) -> Path:
     path = named_in.parent / Path(unquote(expandvars(name.strip())).replace("\\", "/")).expanduser()
     if not path.is_file():
         raise InputError(f"{named_in}: it names {path}, which does not exist; correct the name or supply the file")
+    check_file(path, "cut the scenario down with SUMO's cutRoutes.py and netconvert")
     return path.resolve()
 
 
@@ -89,6 +97,7 @@ def _silenced(path: Path, names: dict[Path, str]) -> bytes:
             element.set("value", _NOWHERE)
         elif element.tag in ("rerouter", "variableSpeedSign", "calibrator") and element.get("file"):
             raise InputError(f'{path}: a {element.tag} reads file="…"; write <include href="…"/> inside it instead')
+        element.attrib.pop("edgesFile", None)  # it only selects what an output holds
         element.attrib.update({key: _NOWHERE for key in ("file", "dest", "output") if element.get(key)})
     return bytes(ElementTree.tostring(root, encoding="utf-8"))
 
@@ -107,6 +116,8 @@ def copy_scenario(config: Path, folder: Path) -> None:
     tree, inputs = ElementTree.parse(folder / CONFIG_FILE), inputs_of(config)
     for section in tree.getroot():
         for option in list(section):
+            if option.tag == "mesosim" and is_true(option.get("value", "")):
+                raise InputError(f"{config}: with mesosim, vehicles have no exact positions; remove that option")
             if option.tag in inputs:
                 option.set("value", ",".join(names[path] for path in inputs[option.tag]))
             elif section.tag in _DROPPED_SECTIONS or _OUTPUT_OPTION.search(option.tag):

@@ -15,7 +15,7 @@ from scenarios.errors import InputError
 from scenarios.maps.city import Edges
 from scenarios.maps.footprints import Shapes
 from scenarios.maps.frame import Box, Frame, box_of
-from scenarios.maps.osm_file import opened, top_level
+from scenarios.maps.map_file import opened, top_level
 from scenarios.maps.tags import is_tunnel
 
 TUNNEL_SUFFIX = "_tunnel"  # of an edge's type

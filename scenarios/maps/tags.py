@@ -10,6 +10,7 @@ LEVEL_M = 3.0
 FOLIAGE_HEIGHT_M = 12.0
 HEADROOM_M = 4.0  # a structure that starts this far up clears every vehicle
 TALLEST_M = 1000.0
+MOST_LANES = 16
 
 
 class RoadClass(NamedTuple):
@@ -46,6 +47,17 @@ def is_road(tags: Tags) -> bool:
     """Tell whether a way is a public road for cars."""
     access = next((tags[key] for key in ("motorcar", "motor_vehicle", "vehicle", "access") if key in tags), "yes")
     return tags.get("highway") in ROAD_CLASSES and tags.get("area") != "yes" and access not in ("no", "private")
+
+
+def traffic_rules(tags: Tags) -> dict[str, str]:
+    """Return a road's tags for netconvert, less the typos: it drops a road that has no lanes or no speed."""
+    rules = {key: tags[key] for key in ("oneway", "junction", "layer") if key in tags}
+    for key in ("lanes", "lanes:forward", "lanes:backward"):
+        if 1 <= (quantity(tags.get(key, "")) or 0) <= MOST_LANES:
+            rules[key] = tags[key]
+    if re.match(r"[1-9A-Za-z]", tags.get("maxspeed", "")):  # a figure, or a name such as IT:urban
+        rules["maxspeed"] = tags["maxspeed"]
+    return rules
 
 
 def is_tunnel(tags: Tags) -> bool:

@@ -1,5 +1,6 @@
 """Writing a generated district as OSM data."""
 
+import errno
 from collections import Counter
 from pathlib import Path
 
@@ -59,6 +60,13 @@ def write_osm(path: Path, frame: Frame, bounds_m: Box, streets: list[Street], la
     ):
         for area in areas:
             elements.add_area(area, tags)
+    try:
+        _write(path, frame, bounds_m, elements, signals)
+    except RuntimeError as error:  # how osmium reports a full disk
+        raise OSError(errno.EIO, str(error)) from error
+
+
+def _write(path: Path, frame: Frame, bounds_m: Box, elements: _Elements, signals: set[int]) -> None:
     x_m, y_m = np.array(list(elements.nodes)).T
     lon, lat = pyproj.Proj(frame.projection)(x_m, y_m, inverse=True)
     header = osmium.io.Header()

@@ -56,11 +56,17 @@ def test_a_full_disk_leaves_nothing_to_trust(tmp_path, monkeypatch):
     def full(_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+    with monkeypatch.context() as patch, pytest.raises(OSError, match=r"No space.*COSIM_CACHE"):
         patch.setattr(load, "write_map", full)
         crossroads().load(tmp_path)
     assert not list((tmp_path / "cache").rglob("*.xml"))
     assert len(crossroads().load(tmp_path).buildings) == 1
+
+
+def test_a_cache_that_cannot_be_made_names_the_remedy(tmp_path):
+    (tmp_path / "cache").write_text("a file, not a folder")
+    with pytest.raises(OSError, match=r"cannot be written.*COSIM_CACHE"):
+        crossroads().load(tmp_path)
 
 
 def test_the_maps_folder_is_searched_by_name(tmp_path, monkeypatch):
@@ -84,6 +90,9 @@ def test_a_download_is_kept_until_it_is_damaged(tmp_path, monkeypatch):
     for height_m in (10, 20):
         load_map(MapSpec(centre=CENTRE, size_m=400, building_height_m=height_m))
     assert len(downloads) == 1
+    with monkeypatch.context() as read_only:
+        read_only.setattr("filelock.FileLock", None)
+        load_map(MapSpec(centre=CENTRE, size_m=400, building_height_m=10))
     downloads[0].write_text("<osm>")
     assert len(load_map(MapSpec(centre=CENTRE, size_m=400)).buildings) == 1
     assert len(downloads) == 2

@@ -1,11 +1,12 @@
 import gzip
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 import shapely
 
 from scenarios.errors import InputError
-from scenarios.maps import load, osm_file
+from scenarios.maps import map_file, osm_file
 from scenarios.maps.generate import generate_osm
 from scenarios.maps.load import load_map
 from scenarios.maps.tags import height_m
@@ -58,6 +59,31 @@ def test_a_multipolygon_of_several_ways_with_a_house_in_its_courtyard(tmp_path):
     assert areas_m2(city.buildings) == [100, 1600]
     assert city.buildings.height_m.tolist() == [7, 7]
     assert "1 dropped as broken" in city.report
+
+
+def test_overpass_turbos_untagged_second_copy_of_a_way_is_ignored(tmp_path):
+    town = crossroads()
+    town.objects += [way.partition("<tag")[0] + "</way>" for way in town.objects]
+    city = town.load(tmp_path)
+    assert (len(city.junctions_xy_m), areas_m2(city.buildings)) == (5, [200])
+
+
+def test_an_export_with_out_geom_keeps_its_multipolygons(tmp_path):
+    town = crossroads(house=False)
+    halves = [town.way([(10, 10), (60, 10), (60, 60)], barrier="wall"), town.way([(10, 10), (10, 60), (60, 60)])]
+    members = [("outer", half) for half in halves] + [("inner", town.way(box(20, 20, 50, 50)))]
+    town.relation(members, type="multipolygon", building="yes")
+    spec = town.spec(tmp_path)
+    root = ElementTree.parse(spec.file).getroot()
+    places = {node.get("id"): {"lat": node.get("lat"), "lon": node.get("lon")} for node in root.iter("node")}
+    for node in root.iter("nd"):
+        node.attrib.update(places[node.get("ref")])
+    for member in root.iter("member"):
+        way = root.find(f"way[@id='{member.get('ref')}']")
+        member.extend([ElementTree.Element("nd", places[node.get("ref")]) for node in way.iter("nd")])
+    root[:] = [element for element in root if element.find("tag") is not None]
+    spec.file.write_bytes(ElementTree.tostring(root))
+    assert areas_m2(load_map(spec).buildings) == [2500 - 900]
 
 
 def test_what_has_no_walls_at_street_level_is_dropped(tmp_path):
@@ -141,6 +167,15 @@ def test_one_way_streets_turn_restrictions_and_private_roads(tmp_path):
     assert sorted(journeys) == [[-200, 0, 200, 0], [0, -200, 0, 200], [0, -200, 200, 0]]
 
 
+@pytest.mark.parametrize(
+    ("tags", "lanes"), [({"lanes": "4"}, 2), ({"lanes": "0"}, 1), ({"lanes": "50"}, 1), ({"maxspeed": "0"}, 1)]
+)
+def test_a_typo_neither_drops_nor_swells_a_road(tmp_path, tags, lanes):
+    town = Town()
+    town.way([(-290, 0), (290, 0)], highway="residential", **tags)
+    assert town.load(tmp_path, buildings=False).edges.lanes.tolist() == [lanes] * 2
+
+
 def test_a_file_saved_on_windows_under_an_odd_name(tmp_path):
     path = tmp_path / "Città vecchia, 2.OSM.GZ"
     path.write_bytes(gzip.compress(crossroads().text().replace("\n", "\r\n").encode("utf-8-sig")))
@@ -180,6 +215,13 @@ def test_unusable_files(tmp_path, text, message):
         load_map(MapSpec(file=tmp_path / "bad.osm"))
 
 
+@pytest.mark.parametrize(("name", "fix"), [("city.geojson", "OSM XML"), ("city.net.xml", "give the .sumocfg")])
+def test_other_formats_are_told_apart_from_damage(tmp_path, name, fix):
+    (tmp_path / name).write_text("{}")
+    with pytest.raises(InputError, match=fix):
+        load_map(MapSpec(file=tmp_path / name))
+
+
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
@@ -200,7 +242,7 @@ def test_a_map_without_buildings_needs_asking_for(tmp_path):
     assert len(crossroads().load(tmp_path, buildings=False).buildings) == 0
 
 
-@pytest.mark.parametrize(("module", "limit"), [(load, "MAX_PLAIN_MB"), (osm_file, "MAX_NODES")])
+@pytest.mark.parametrize(("module", "limit"), [(map_file, "MAX_PLAIN_MB"), (osm_file, "MAX_NODES")])
 def test_limits(tmp_path, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 0)
     with pytest.raises(InputError, match="osmium extract"):

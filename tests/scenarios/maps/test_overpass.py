@@ -16,7 +16,7 @@ from scenarios.maps.generate import generate_osm
 from scenarios.maps.load import load_map
 from scenarios.schema import MapSpec, MapStyle, Place
 
-BOX = (41.9, 12.5, 41.91, 12.51)
+BOX = (12.5, 41.9, 12.51, 41.91)
 HEAD = """<?xml version="1.0" encoding="UTF-8"?>
 <osm version="0.6" generator="Overpass API"><note>ODbL</note><meta osm_base="2026-01-01T00:00:00Z"/>"""
 ROAD = """<node id="1" lat="41.901" lon="12.501"/><node id="2" lat="41.902" lon="12.502"/>
@@ -65,20 +65,20 @@ def path(tmp_path):
 
 def assert_fails(path, cause):
     with pytest.raises(InputError, match=f"{cause}.*--map FILE.*--map generated"):
-        overpass.download(path, *BOX)
+        overpass.download(path, BOX)
     assert not list(path.parent.glob("*"))
 
 
 @pytest.mark.parametrize("suffix", [".osm", ".osm.gz", ".osm.pbf"])
 def test_the_reply_is_stored_with_its_bounds(server, path, suffix):
-    overpass.download(path.with_suffix(suffix), *BOX)
+    overpass.download(path.with_suffix(suffix), BOX)
     stored = osmium.FileProcessor(path.with_suffix(suffix))
     assert str(stored.header.box()) == "(12.5000000/41.9000000 12.5100000/41.9100000)"
     assert [(item.id, item.tags.get("name")) for item in stored] == [(1, None), (2, None), (3, "Via Città")]
 
 
 def test_the_request_names_us_and_asks_for_whole_objects(server, path):
-    overpass.download(path, *BOX)
+    overpass.download(path, BOX)
     [(agent, query)] = server.requests
     assert agent.startswith("v2x-cosim/")
     for selector in ('way["highway"]', 'relation["building"]', 'way["natural"="wood"]', '["type"="restriction"]'):
@@ -118,10 +118,10 @@ def test_a_bad_reply_is_neither_kept_nor_retried(server, path, fault, cause):
 
 
 def test_a_failure_leaves_the_old_file(server, path):
-    overpass.download(path, *BOX)
+    overpass.download(path, BOX)
     before, server.body = path.read_bytes(), HEAD
     with pytest.raises(InputError):
-        overpass.download(path, *BOX)
+        overpass.download(path, BOX)
     assert path.read_bytes() == before
 
 
@@ -146,7 +146,7 @@ def test_a_server_that_is_down(server, path):
 def test_a_mistyped_address(path, monkeypatch, address):
     monkeypatch.setenv("COSIM_OVERPASS_URL", address)
     with pytest.raises(InputError, match="COSIM_OVERPASS_URL is not a web address"):
-        overpass.download(path, *BOX)
+        overpass.download(path, BOX)
 
 
 def test_a_429_is_followed_by_30_s_of_silence(server, path, tmp_path):
@@ -158,13 +158,13 @@ def test_a_429_is_followed_by_30_s_of_silence(server, path, tmp_path):
     assert_fails(path, "asked for a pause")
     assert len(server.requests) == 1
     os.utime(refusal, (time.time() - 31,) * 2)
-    overpass.download(path, *BOX)
+    overpass.download(path, BOX)
     assert path.exists()
 
 
 def test_processes_take_turns(server, tmp_path):
     server.delay_s = 0.7
-    script = f"import pathlib, sys, scenarios.maps.overpass as o; o.download(pathlib.Path(sys.argv[1]), *{BOX})"
+    script = f"import pathlib, sys, scenarios.maps.overpass as o; o.download(pathlib.Path(sys.argv[1]), {BOX})"
     with ThreadPoolExecutor() as pool:
         list(
             pool.map(
@@ -178,5 +178,5 @@ def test_processes_take_turns(server, tmp_path):
 
 def test_a_box_round_the_earth_is_not_asked_for(server, path):
     with pytest.raises(InputError, match="180th meridian"):
-        overpass.download(path, -16.81, -179.999, -16.8, 179.999)
+        overpass.download(path, (-179.999, -16.81, 179.999, -16.8))
     assert not server.requests
