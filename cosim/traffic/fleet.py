@@ -1,5 +1,6 @@
 """Where vehicles come from: our own steady demand, or a SUMO scenario's routes."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Protocol
@@ -10,12 +11,16 @@ from radio.scene import Floats
 from scenarios.demand import Demand, Trip
 from scenarios.errors import InputError
 from scenarios.maps.city import CityMap
-from scenarios.schema import Scenario
+from scenarios.schema import Scenario, TrafficSpec
 
 QUEUED_M = 15.0  # a district is refused a target that leaves each vehicle less lane than this
 FILL_S = 120.0  # how long a district may take to fill
 STUCK_S = 120  # a vehicle that stands this long at the head of a queue leaves the road
 _BY_CURRENT_TRAVEL_TIMES = 1  # TraCI's ROUTING_MODE_AGGREGATED
+_NOT_ON_STREETS = {  # SUMO's vehicle classes
+    *("rail", "rail_urban", "rail_electric", "rail_fast", "subway", "cable_car"),
+    *("ship", "aircraft", "drone", "pedestrian", "wheelchair", "container"),
+}
 
 
 class Fleet(Protocol):
@@ -30,8 +35,8 @@ class Fleet(Protocol):
     def size_m(self, vehicle: str) -> Floats:
         """Return the length, width and height of a vehicle on the road."""
 
-    def parked(self, ids: Sequence[str], speed_mps: Floats) -> list[int]:
-        """Return the rows of the vehicles that stand off the road."""
+    def off_road(self, ids: Sequence[str], speed_mps: Floats) -> list[int]:
+        """Return the rows of the vehicles that are parked, or are no street vehicles."""
 
 
 class SteadyFleet:
@@ -93,14 +98,18 @@ class SteadyFleet:
     def size_m(self, vehicle: str) -> Floats:
         return self._sizes_m[vehicle]
 
-    def parked(self, ids: Sequence[str], speed_mps: Floats) -> list[int]:
+    def off_road(self, ids: Sequence[str], speed_mps: Floats) -> list[int]:
         return []
 
 
 class ScenarioFleet:
     """The vehicles of a SUMO scenario, as its own files describe them."""
 
-    def __init__(self, city: CityMap) -> None:
+    def __init__(self, scenario: Scenario, city: CityMap) -> None:
+        for key in ("vehicles", "mix"):
+            if getattr(scenario.traffic, key) != getattr(TrafficSpec(), key):
+                logging.getLogger("cosim").warning("traffic.%s has no effect: %s has its own traffic", key, city.origin)
+        self._classes: dict[str, str] = {}
         self.options = ["-c", str(city.sumo_file), "--end=-1", "--device.ssm.file=NUL"]
 
     def start(self, api: Any) -> None:
@@ -113,5 +122,8 @@ class ScenarioFleet:
         vehicles = self._vehicles
         return np.array([vehicles.getLength(vehicle), vehicles.getWidth(vehicle), vehicles.getHeight(vehicle)])
 
-    def parked(self, ids: Sequence[str], speed_mps: Floats) -> list[int]:
-        return [row for row in np.flatnonzero(speed_mps <= 0).tolist() if self._vehicles.isStoppedParking(ids[row])]
+    def off_road(self, ids: Sequence[str], speed_mps: Floats) -> list[int]:
+        vehicles = self._vehicles
+        self._classes = {vehicle: self._classes.get(vehicle) or vehicles.getVehicleClass(vehicle) for vehicle in ids}
+        parked = [row for row in np.flatnonzero(speed_mps <= 0).tolist() if vehicles.isStoppedParking(ids[row])]
+        return parked + [row for row, kind in enumerate(self._classes.values()) if kind in _NOT_ON_STREETS]

@@ -1,25 +1,27 @@
 """A run's traffic: warmed up, stepped on the run's clock, and open to commands."""
 
 import logging
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, compress
 
 import numpy as np
 
+from cosim.traffic import window
 from cosim.traffic.fleet import Fleet, ScenarioFleet, SteadyFleet
 from cosim.traffic.roster import Roster
 from cosim.traffic.sumo import Refused, Sumo, TrafficError, start_sumo
 from radio.scene import Bools, Floats, Vehicles
 from scenarios.errors import InputError
 from scenarios.maps.city import CityMap
+from scenarios.rsus import place_rsus
 from scenarios.schema import Scenario
 
 __all__ = ["Traffic", "TrafficError", "open_traffic"]
 
 _QUIET = ("--no-step-log", "--no-warnings", "--duration-log.disable")
 _UNVALIDATED = ("--xml-validation=never", "--xml-validation.net=never", "--xml-validation.routes=never")
-_WINDOW = ("--start", "--quit-on-end", "--delay=100")
 
 
 def _us(seconds: float) -> int:
@@ -29,13 +31,15 @@ def _us(seconds: float) -> int:
 class Traffic:
     """The vehicles of one run. `step` gives them at −step_s, then at 0, step_s and so on."""
 
-    def __init__(self, sumo: Sumo, fleet: Fleet, scenario: Scenario, city: CityMap) -> None:
-        self.sumo, self.fleet = sumo, fleet
+    def __init__(self, sumo: Sumo, fleet: Fleet, scenario: Scenario, city: CityMap, gui: bool) -> None:
+        self.sumo, self.fleet, self._gui = sumo, fleet, gui
         self._tunnel_edges = city.tunnel_edges
         self._roster = Roster(scenario.seed, scenario.traffic.cav_share, fleet.size_m)
-        self._step_us = _us(scenario.step_s)
+        self._step_us = scenario.step_us
         self._time_us = -2 * self._step_us
         with self._watched():
+            if gui:
+                window.draw_world(sumo.api, city, place_rsus(scenario.rsus, city))
             fleet.start(sumo.api)
             self._sumo_step_us = _us(sumo.api.simulation.getDeltaT())
             self._sumo_us = -max(_us(scenario.traffic.warm_up_s), self._step_us)  # SUMO's time on the run's clock
@@ -57,6 +61,8 @@ class Traffic:
     def step(self) -> Vehicles:
         """Advance by one step, and return the vehicles on the road."""
         self._time_us += self._step_us
+        if self._gui:
+            time.sleep(window.FRAME_S)
         with self._watched():
             self._advance_to(self._time_us)
             self._roster.update(self.sumo.api.vehicle.getIDList(), self.sumo.api.vehicle.getDeparture)
@@ -80,8 +86,8 @@ class Traffic:
             "is_cav": roster.is_cav,
             "in_tunnel": self._in_tunnel(ids),
         }
-        if parked := self.fleet.parked(ids, speed_mps):
-            on_road = np.isin(np.arange(len(ids)), parked, invert=True)
+        if absent := self.fleet.off_road(ids, speed_mps):
+            on_road = np.isin(np.arange(len(ids)), absent, invert=True)
             ids, arrays = tuple(compress(ids, on_road)), {name: array[on_road] for name, array in arrays.items()}
         for array in arrays.values():
             array.setflags(write=False)
@@ -114,17 +120,19 @@ def _check_not_empty(sumo: Sumo, scenario: Scenario, city: CityMap) -> None:
     if not sumo.api.simulation.getMinExpectedNumber():
         raise InputError(f"{city.origin}: no vehicle is left at {moment}; shorten the warm-up, or check its routes")
     if not sumo.api.vehicle.getIDCount():
-        logging.getLogger("cosim").info("%s: no vehicle is on the road yet at %s", city.origin, moment)
+        fix = "if its traffic starts later, set <begin> in it"
+        logging.getLogger("cosim").warning("%s: no vehicle is on the road yet at %s; %s", city.origin, moment, fix)
 
 
 @contextmanager
 def open_traffic(scenario: Scenario, city: CityMap, gui: bool = False) -> Iterator[Traffic]:
     """Start SUMO on the map and warm the traffic up. However the block ends, SUMO ends with it."""
-    fleet: Fleet = ScenarioFleet(city) if city.source == "sumo" else SteadyFleet(scenario, city)
-    options = [*fleet.options, f"--seed={scenario.seed}", "--random=false", *_QUIET, *_UNVALIDATED, *_WINDOW * gui]
+    fleet: Fleet = ScenarioFleet(scenario, city) if city.source == "sumo" else SteadyFleet(scenario, city)
+    options = [*fleet.options, f"--seed={scenario.seed}", "--random=false", *_QUIET, *_UNVALIDATED]
+    options += window.OPTIONS if gui else ()
     try:
         with start_sumo(options, scenario.traffic.interface == "libsumo", gui) as sumo:
-            traffic = Traffic(sumo, fleet, scenario, city)
+            traffic = Traffic(sumo, fleet, scenario, city, gui)
             if city.source == "sumo":
                 _check_not_empty(sumo, scenario, city)
             yield traffic

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import socket
 import subprocess
 import threading
@@ -16,6 +17,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from radio.scene import Floats
+from scenarios.errors import InputError
 from scenarios.sumo_programs import SYSTEM_LIBRARIES, command, complaint, environment
 
 _LIBSUMO = threading.Lock()  # libsumo holds one simulation per process
@@ -48,6 +50,13 @@ class Sumo(NamedTuple):
 @contextmanager
 def start_sumo(options: list[str], in_process: bool, gui: bool) -> Iterator[Sumo]:
     """Run SUMO for the length of the block; over the socket if libsumo is not wanted, or is taken."""
+    for option in options:
+        # SUMO splits a path at commas, and expands %20 and ${NAME} in it.
+        if os.sep in option and (found := re.search(r",|%[0-9a-fA-F]{2}|\$\{", option)):
+            raise InputError(
+                f"{option}: SUMO cannot open a path with {found[0]!r} in it; keep the map cache (COSIM_CACHE) and this "
+                "package in folders without"
+            )
     with ExitStack() as stack:
         log = stack.enter_context(TemporaryFile())
         if in_process and not gui and _LIBSUMO.acquire(blocking=False):

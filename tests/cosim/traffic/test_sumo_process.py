@@ -9,6 +9,7 @@ import pytest
 
 from cosim.traffic import sumo
 from cosim.traffic.session import TrafficError, open_traffic
+from scenarios.errors import InputError
 from scenarios.maps.load import load_map
 from scenarios.schema import Scenario
 from tests.scenarios.maps.towns import sumo_scenario
@@ -17,10 +18,11 @@ ROOT = Path(__file__).parents[3]
 DRIVE = """
 import sys
 from cosim.traffic.session import open_traffic
+from scenarios.errors import InputError
 from scenarios.maps.load import load_map
 from scenarios.schema import Scenario
 
-scenario = Scenario(map={"file": sys.argv[1]}, traffic={"warm_up_s": 5, "interface": sys.argv[2]})
+scenario = Scenario(map={"file": sys.argv[1]}, traffic={"warm_up_s": 5, "interface": sys.argv[2]}, rsus={"count": 1})
 with open_traffic(scenario, load_map(scenario.map), gui="gui" in sys.argv) as traffic:
     print(traffic.step().ids, flush=True)
     sys.stdin.read()
@@ -33,12 +35,28 @@ def config(tmp_path_factory):
 
 
 def opened(config, interface="traci", gui=False):
-    scenario = Scenario(map={"file": config}, traffic={"warm_up_s": 5, "interface": interface})
+    scenario = Scenario(map={"file": config}, traffic={"warm_up_s": 5, "interface": interface}, rsus={"count": 1})
     return open_traffic(scenario, load_map(scenario.map), gui)
 
 
 def sumos(parent=None):
     return [child for child in psutil.Process(parent).children() if child.name().startswith("sumo")]
+
+
+def on_a_display(*line):
+    return [shutil.which("xvfb-run") or pytest.skip("xvfb-run is not installed"), "-a", *line]
+
+
+def test_sumo_stops_listening_once_we_are_connected(config):
+    with opened(config):
+        assert [found.status for found in sumos()[0].net_connections()] == [psutil.CONN_ESTABLISHED]
+
+
+@pytest.mark.parametrize("name", ["Doe, Jane", "my%20cache"])
+def test_a_path_that_sumo_would_misread_is_refused(config, tmp_path, monkeypatch, name):
+    monkeypatch.setenv("COSIM_CACHE", str(tmp_path / name))
+    with pytest.raises(InputError, match="COSIM_CACHE"), opened(config):
+        pass
 
 
 def test_a_killed_sumo_is_reported(config):
@@ -70,8 +88,16 @@ def test_a_stale_sumo_home_is_ignored_and_stdout_stays_clean(config, monkeypatch
     monkeypatch.setenv("SUMO_HOME", "/no/such/folder")
     line = [sys.executable, "-c", DRIVE, config, "libsumo"]
     if window:
-        line = [shutil.which("xvfb-run") or pytest.skip("xvfb-run is not installed"), "-a", *line, "gui"]
+        line = on_a_display(*line, "gui")
     assert subprocess.run(line, cwd=ROOT, input=b"", stdout=subprocess.PIPE, check=True).stdout == b"('a',)\n"
+
+
+def test_a_run_in_a_window_gives_the_same_steps(tmp_path):
+    line = [sys.executable, "run_scenario.py", "demo", "--agents=greedy", "--duration=5", "--latency=1"]
+    line += ["--set=map.size_m=400", "--set=traffic.vehicles=30", "--set=traffic.warm_up_s=10"]
+    subprocess.run(on_a_display(*line, "--gui", "--out", tmp_path / "shown"), cwd=ROOT, check=True)
+    subprocess.run([*line, "--out", tmp_path / "plain"], cwd=ROOT, check=True)
+    assert (tmp_path / "shown" / "steps.csv").read_text() == (tmp_path / "plain" / "steps.csv").read_text()
 
 
 def test_a_window_needs_a_display(config, monkeypatch):

@@ -57,6 +57,22 @@ def test_parked_vehicles_and_pedestrians_are_not_on_the_road(tmp_path, interface
     assert (seen[18].speed_mps.tolist(), seen[18].size_m[:, 0].tolist()) == ([0], [12])
 
 
+def test_trains_and_ships_are_left_out_but_trams_and_bicycles_are_not(tmp_path):
+    routes = "".join(
+        f'<vType id="{kind}" vClass="{kind}" length="5"/><vehicle id="{kind}" type="{kind}" depart="0" '
+        f'departPos="{50 + 200 * k}"><route edges="east"/></vehicle>'
+        for k, kind in enumerate(["subway", "ship", "tram", "bicycle"])
+    )
+    with opened(sumo_scenario(tmp_path, routes)) as traffic:
+        assert traffic.step().ids == ("bicycle", "tram")
+        assert traffic.sumo.api.vehicle.getIDCount() == 4
+
+
+def test_keys_that_a_scenario_overrules_are_pointed_out(tmp_path, caplog):
+    assert steps(sumo_scenario(tmp_path), 1, vehicles=50)[0].ids == ("a",)
+    assert "traffic.vehicles has no effect" in caplog.text
+
+
 @both_interfaces
 def test_a_scenario_is_never_written_into(tmp_path, monkeypatch, capfd, interface):
     monkeypatch.chdir(tmp_path)
@@ -64,10 +80,11 @@ def test_a_scenario_is_never_written_into(tmp_path, monkeypatch, capfd, interfac
     (tmp_path / "parts" / "loop.xml").write_text(
         f'<additional><inductionLoop id="l" lane="east_0" pos="9" file="{tmp_path}/loop.out"/>{HOUSE}</additional>'
     )
+    (tmp_path / "edges.txt").write_text("edge:east")
     (tmp_path / "trips.out").write_text("an earlier result")
     outputs = '<tripinfo value="trips.out"/><log value="log.out"/><verbose value="true"/>'
     outputs += f'<device.rerouting.output value="{tmp_path}/weights.out"/><device.ssm.probability value="1"/>'
-    additional = '<edgeData id="e" file="edges.out"/><include href="parts/loop.xml"/>'
+    additional = '<edgeData id="e" file="edges.out" edgesFile="edges.txt"/><include href="parts/loop.xml"/>'
     config = sumo_scenario(tmp_path, additional=additional, options=outputs)
     before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
     cache = load_map(Scenario(map={"file": config}).map).sumo_file.parent
@@ -121,6 +138,12 @@ def test_faults_in_a_scenario(tmp_path):
         steps(sumo_scenario(tmp_path), 1, warm_up_s=120)
     with pytest.raises(InputError, match="no-such-option"):
         steps(sumo_scenario(tmp_path, options='<no-such-option value="1"/>'), 1)
+    with pytest.raises(InputError, match="mesosim"):
+        steps(sumo_scenario(tmp_path, options='<mesosim value="true"/>'), 1)
+    with (tmp_path / "cars.rou.xml").open("wb") as sparse:
+        sparse.truncate(2_000_000_001)
+    with pytest.raises(InputError, match=r"cars\.rou\.xml: it is larger than the limit"):
+        steps(tmp_path / "road.sumocfg", 1)
     (tmp_path / "cars.rou.xml").unlink()
     with pytest.raises(InputError, match=r"cars\.rou\.xml, which does not exist"):
         steps(tmp_path / "road.sumocfg", 1)
