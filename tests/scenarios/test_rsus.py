@@ -97,18 +97,18 @@ def test_the_order_of_the_map_does_not_matter(city):
     assert sites(mirror, count=6) == sites(city, count=6)
 
 
-def test_sites_are_spread_and_see_more_road_than_random_ones(city):
+def test_sites_are_spread_and_see_more_traffic_than_random_ones(city):
     points = shapely.get_coordinates(shapely.line_interpolate_point(city.roads, 0.5, normalized=True))
 
-    def seen_m(chosen):
+    def seen(chosen):
         in_sight = [
             (np.hypot(*(points - eye).T) <= RANGE_M) & ~blocked(eye, points, city.buildings.outlines) for eye in chosen
         ]
-        return shapely.length(city.roads)[np.any(in_sight, axis=0)].sum()
+        return (shapely.length(city.roads) * city.road_draw)[np.any(in_sight, axis=0)].sum()
 
     random = [sites(city, site_seed=seed) for seed in range(8)]
     assert len({str(chosen) for chosen in random}) == 8
-    assert seen_m(sites(city)) > max(map(seen_m, random))
+    assert seen(sites(city)) > max(map(seen, random))
     assert pdist(sites(city)).min() > 200
 
 
