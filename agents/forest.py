@@ -115,3 +115,38 @@ def room_above(nodes: Records, node: int) -> float:
         room_mbps = min(room_mbps, nodes[node].capacity_mbps - nodes[node].load_mbps)
         node = nodes[node].parent
     return room_mbps
+
+
+@inner
+def room_without(nodes: Records, node: int, cav: int) -> float:
+    """Return the room that the node's route would have without this CAV's subtree."""
+    add_load(nodes, nodes[cav].parent, -nodes[cav].load_mbps, -nodes[cav].size)
+    room_mbps = room_above(nodes, node)
+    add_load(nodes, nodes[cav].parent, nodes[cav].load_mbps, nodes[cav].size)
+    return room_mbps
+
+
+@inner
+def is_below(nodes: Records, node: int, top: int) -> bool:
+    """Return whether the node is in the top's subtree, which includes the top."""
+    while node >= 0 and node != top:
+        node = nodes[node].parent
+    return node >= 0
+
+
+@inner
+def can_move(nodes: Records, link: Record, max_hops: int) -> bool:
+    """Return whether a served CAV's subtree would fit behind this link."""
+    hops = nodes[link.head].hops
+    if hops < 0 or is_below(nodes, link.head, link.tail):
+        return False
+    if nodes[link.tail].load_mbps > min(link.capacity_mbps, room_without(nodes, link.head, link.tail)):
+        return False
+    return bool(hops + nodes[link.tail].size <= max_hops or hops + height(nodes, link.tail) < max_hops)
+
+
+@inner
+def move(nodes: Records, link: Record) -> None:
+    """Route a served CAV, and its subtree, over this link instead."""
+    detach(nodes, link.tail)
+    attach(nodes, link)

@@ -5,6 +5,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from agents.greedy import construct
 from agents.problem import NO_HOP, Bools, Decision, Snapshot
 from agents.program import Solver
 from agents.relay_model import RelayModel
@@ -41,4 +42,9 @@ class OneHop(Milp):
     """The papers' baseline: the MILP with direct links only."""
 
     def decide(self, snapshot: Snapshot) -> Decision | None:
-        return self.solve(snapshot, snapshot.link_to >= snapshot.n_cavs)
+        """Where every CAV in range of an RSU fits, that is the optimum, and no solver is started."""
+        direct = snapshot.link_to >= snapshot.n_cavs
+        next_hop = construct(snapshot, np.where(direct, snapshot.link_capacity_mbps, -np.inf))
+        if (next_hop[snapshot.link_from[direct]] != NO_HOP).all():
+            return Decision(next_hop)
+        return self.solve(snapshot, direct)

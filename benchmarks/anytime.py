@@ -1,6 +1,5 @@
 """The anytime agent against its targets, and the cost of the ceiling and the referee. About two minutes."""
 
-import json
 import sys
 import time
 from dataclasses import replace
@@ -9,8 +8,7 @@ import numpy as np
 
 import cosim
 from agents.bound import upper_bound
-from agents.snapshot_file import parse_snapshot, read_lines
-from benchmarks.common import data_folder, district, print_table
+from benchmarks.common import district, print_table, reference
 from tests.agents.snapshots import city
 
 PROVED_TARGETS = {"sparse": "100%", "small": "100%", "medium": "85%", "large": "70%", "narrow": "none"}
@@ -18,13 +16,6 @@ BUDGET_MS = 5
 REDRAWS = 5
 # Every third snapshot: the MILP takes seconds on each.
 MILP_STRIDE = 3
-
-
-def load(name):
-    """Return a file's snapshots, and the sum of their best known counts."""
-    lines = [line for _, line in read_lines(data_folder() / "snapshots" / f"{name}.jsonl.gz")]
-    known = sum(json.loads(line)["reference"]["best_known"] for line in lines)
-    return [parse_snapshot(line)[1] for line in lines], known
 
 
 def timed(call, *arguments):
@@ -57,7 +48,7 @@ def quality(files):
     for name, (snapshots, known) in files.items():
         for table, cases in (rows, snapshots), (fresh_rows, redrawn(snapshots)):
             served, bounds, latency_ms = solve(agent, cases)
-            share = served.sum() / (known if table is rows else bounds.sum())
+            share = served.sum() / (sum(known) if table is rows else bounds.sum())
             proved = f"{np.mean(served == bounds):.1%} ({PROVED_TARGETS[name]})"
             times = (f"{np.percentile(latency_ms, rank):.2f}" for rank in (50, 99))
             table.append((name, len(cases), f"{share:.2%}", proved, *times))
@@ -102,7 +93,7 @@ def step_cost(snapshots):
 
 
 def main():
-    files = {name: load(name) for name in PROVED_TARGETS}
+    files = {name: reference(name) for name in PROVED_TARGETS}
     medium = files["medium"][0]
     quality(files)
     print("Timing the MILP and the closed loop", file=sys.stderr)

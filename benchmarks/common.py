@@ -1,5 +1,6 @@
 """What the benchmarks share: the outside data, timed processes and Markdown tables."""
 
+import json
 import os
 import subprocess
 import sys
@@ -7,9 +8,12 @@ import time
 from pathlib import Path
 
 import cosim
+from agents.snapshot_file import parse_snapshot, read_lines
 
 DISTRICTS = ("porta_pia", "trastevere", "ostiense", "marconi")
 COSIM = str(Path(sys.executable).with_name("cosim"))
+IMAGES = Path(__file__).parents[1] / "docs" / "images"
+WORK = Path(__file__).parents[1] / "results" / "benchmarks"  # datasets and weights, kept between runs
 
 
 def data_folder():
@@ -29,6 +33,23 @@ def district(name, overrides, file=None):
     return cosim.load_scenario(file or name, place | overrides)
 
 
+def reference(name):
+    """Return a file's snapshots, and the most CAVs known to be servable in each."""
+    lines = [line for _, line in read_lines(data_folder() / "snapshots" / f"{name}.jsonl.gz")]
+    return [parse_snapshot(line)[1] for line in lines], [json.loads(line)["reference"]["best_known"] for line in lines]
+
+
+def dataset(study):
+    """Return the folder of a shipped study's dataset, which is built on the test maps unless it is there."""
+    folder = WORK / study
+    if not (folder / "dataset.json").exists():
+        env = os.environ | {"COSIM_MAPS": str(district_map("porta_pia").parent)}
+        subprocess.run(
+            [COSIM, "dataset", study, "--check", "0", "--out", folder], stdout=sys.stderr, env=env, check=True
+        )
+    return folder
+
+
 def timed_process(*command, env=None):
     """Run a command to its end; return its wall seconds and its peak resident megabytes."""
     start = time.perf_counter()
@@ -46,3 +67,10 @@ def print_table(headings, rows):
     for row in (headings, ["---"] * len(headings), *rows):
         print("| " + " | ".join(map(str, row)) + " |")
     print()
+
+
+def run_parts(*parts):
+    """Run the functions that the command line names, or all."""
+    by_name = {part.__name__: part for part in parts}
+    for name in sys.argv[1:] or by_name:
+        by_name[name]()

@@ -1,12 +1,11 @@
 """How results move with a setting: `python -m benchmarks.effects step|medium`. Latencies are fixed, so it repeats."""
 
-import sys
 from pathlib import Path
 
 import pandas as pd
 
 import cosim
-from benchmarks.common import DISTRICTS, district, print_table
+from benchmarks.common import DISTRICTS, district, print_table, run_parts
 
 REPEATABLE = {"agent.anytime.effort": 20}
 
@@ -42,4 +41,4 @@ def medium():
 
 
 if __name__ == "__main__":
-    {"step": step, "medium": medium}[sys.argv[1]]()
+    run_parts(step, medium)

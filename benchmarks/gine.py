@@ -1,6 +1,5 @@
 """The learned agents against their targets, on the reference snapshots. About a minute."""
 
-import json
 import time
 
 import numpy as np
@@ -10,20 +9,13 @@ import torch
 from agents.gine.features import graph_of
 from agents.gine.labels import label
 from agents.gine.scorer import Scorer
-from agents.snapshot_file import parse_snapshot, read_lines
-from benchmarks.common import data_folder, print_table
+from benchmarks.common import print_table, reference
 from cosim.learning.evaluate import make_agents, summarise, tally_links, try_agent
 from cosim.learning.shards import Example
 from models.network import Gine
 
 FILES = ("sparse", "small", "medium", "narrow", "large")
 SOLVER_FILES = ("sparse", "small", "narrow")
-
-
-def reference(name):
-    """Return a file's snapshots and the most CAVs known to be servable in each."""
-    lines = [line for _, line in read_lines(data_folder() / "snapshots" / f"{name}.jsonl.gz")]
-    return [parse_snapshot(line)[1] for line in lines], [json.loads(line)["reference"]["best_known"] for line in lines]
 
 
 def against_pyg(agent, snapshots, repeats=10):

@@ -1,7 +1,6 @@
 """Traffic and maps, in the parts `hour`, `speed`, `maps` and `imports`; name some, or get all."""
 
 import os
-import sys
 import tempfile
 import time
 
@@ -9,7 +8,7 @@ import numpy as np
 import psutil
 
 import cosim
-from benchmarks.common import DISTRICTS, data_folder, district, print_table
+from benchmarks.common import DISTRICTS, data_folder, district, print_table, run_parts
 from cosim.traffic.session import open_traffic
 from scenarios.maps.load import load_map
 
@@ -133,6 +132,4 @@ def imports():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (hour, speed, maps, imports)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    run_parts(hour, speed, maps, imports)

@@ -11,7 +11,7 @@ from platformdirs import user_cache_path
 
 def cache_dir() -> Path:
     """Return the folder for downloaded and built maps: COSIM_CACHE, or the user's cache."""
-    return Path(os.environ.get("COSIM_CACHE") or user_cache_path("v2x-cosim"))
+    return Path(os.environ.get("COSIM_CACHE") or user_cache_path("v2x-cosim")).expanduser()
 
 
 @contextmanager

@@ -12,6 +12,12 @@ def _no_boolean(value: object) -> object:
     return value
 
 
+def _no_longitude(value: object) -> object:
+    if isinstance(value, int | float) and 90 < abs(value) <= 180:
+        raise ValueError(f"{value} is no latitude, so lat and lon look swapped; exchange them")
+    return value
+
+
 def _word(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
@@ -20,7 +26,7 @@ Number = Annotated[float, BeforeValidator(_no_boolean)]
 Count = Annotated[int, BeforeValidator(_no_boolean)]
 Share = Annotated[Number, Field(ge=0, le=1)]
 Milliseconds = Annotated[Number, Field(ge=0, le=3_600_000)]
-Latitude = Annotated[Number, Field(ge=-85, le=85)]
+Latitude = Annotated[Number, Field(ge=-85, le=85), BeforeValidator(_no_longitude)]
 Longitude = Annotated[Number, Field(ge=-180, le=180)]
 Decibels = Annotated[Number, Field(ge=-100, le=100)]
 Rate = Annotated[Number, Field(ge=0, le=1e6)]

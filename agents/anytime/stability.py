@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from agents.forest import add_load, attach, detach, drop, height, next_below, room_above, root_of
+from agents.forest import attach, can_move, drop, move, next_below, room_without, root_of
 from agents.greedy import grow
-from agents.kernels import Record, Records, inner, kernel
+from agents.kernels import Record, inner, kernel
 from agents.network import Network, network_of, routes_of
 from agents.problem import NO_HOP, Bools, Floats, Ints, Snapshot, sealed
 
@@ -100,26 +100,12 @@ def _find_steadier(network: Network, old: Ints, frailty: Floats, cav: int) -> bo
     for index in range(node.first_out, node.end_out):
         link = network.links[index]
         if (link.head == old[cav] or frailty[index] < present) and 0 <= nodes[link.head].hops < network.max_hops:
-            moved = _move(network, link) if node.hops >= 0 else _swap_in(network, link, old)
-            if moved:
+            if node.hops < 0 and _swap_in(network, link, old):
+                return True
+            if node.hops >= 0 and can_move(nodes, link, network.max_hops):
+                move(nodes, link)
                 return True
     return False
-
-
-@inner
-def _move(network: Network, link: Record) -> bool:
-    """Route a served CAV over this link if its subtree fits there, and return whether it did."""
-    nodes, node = network.nodes, network.nodes[link.tail]
-    above = link.head
-    while above >= 0 and above != link.tail:
-        above = nodes[above].parent
-    if above >= 0 or node.load_mbps > min(link.capacity_mbps, _room_without(nodes, link.head, link.tail)):
-        return False
-    if network.max_hops < network.n_cavs and nodes[link.head].hops + height(nodes, link.tail) >= network.max_hops:
-        return False
-    detach(nodes, link.tail)
-    attach(nodes, link)
-    return True
 
 
 @inner
@@ -130,18 +116,9 @@ def _swap_in(network: Network, link: Record, old: Ints) -> bool:
     leaf = nodes[rsu].child if demand_mbps <= link.capacity_mbps else -1
     while leaf >= 0:
         spare = nodes[leaf].child < 0 and nodes[leaf].parent != old[leaf] and leaf != link.head
-        if spare and demand_mbps <= _room_without(nodes, link.head, leaf):
+        if spare and demand_mbps <= room_without(nodes, link.head, leaf):
             drop(nodes, leaf)
             attach(nodes, link)
             return True
         leaf = next_below(nodes, leaf, rsu)
     return False
-
-
-@inner
-def _room_without(nodes: Records, node: int, cav: int) -> float:
-    """Return the room that the node's route would have without this CAV's subtree."""
-    add_load(nodes, nodes[cav].parent, -nodes[cav].load_mbps, -nodes[cav].size)
-    room_mbps = room_above(nodes, node)
-    add_load(nodes, nodes[cav].parent, nodes[cav].load_mbps, nodes[cav].size)
-    return room_mbps

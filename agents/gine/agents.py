@@ -5,8 +5,9 @@ from typing import Annotated
 
 from pydantic import Field
 
-from agents.gine.decoders import repaired_routes, threshold_routes
+from agents.gine.repair import repaired_routes
 from agents.gine.scorer import Scorer
+from agents.gine.threshold import threshold_routes
 from agents.problem import Decision, Snapshot
 
 Threshold = Annotated[float, Field(ge=0, le=1)]

@@ -6,6 +6,7 @@ import numpy as np
 
 from agents.gine.features import SIZES, graph_of
 from agents.problem import Floats, Snapshot
+from agents.samples import street
 from models.inference import FastGine
 from models.metrics import probability
 from models.weights import SHIPPED, load_weights
@@ -23,6 +24,7 @@ class Scorer:
                 f"{shape.features!r}, which this release does not compute; upgrade v2x-cosim, or train them again"
             )
         self._network = FastGine(self.weights)
+        self(street(2, 1))  # loads the kernels, which a run's untimed first snapshot would not if it had no link
 
     def __call__(self, snapshot: Snapshot) -> Floats:
         if not snapshot.n_links:

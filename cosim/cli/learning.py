@@ -54,7 +54,7 @@ def train(
     batch_size: Annotated[int, Option(min=1, max=4096, help="Snapshots for each step.")] = 64,
     learning_rate: Annotated[float, Option(min=1e-8, max=1)] = 1e-3,
     dropout: Annotated[float, Option(min=0, max=0.95)] = 0.3,
-    share: Annotated[float, Option(min=1e-6, max=1, help="Use only this share of the training runs.")] = 1.0,
+    share: Annotated[float, Option(min=1e-6, max=1, help="Use only this share of the runs.")] = 1.0,
     leave_out: Annotated[list[str] | None, Option(metavar="DISTRICT", help="Never see it. May be repeated.")] = None,
     seed: Annotated[int, Option(min=0, max=2**31)] = 1,
     device: Annotated[Literal["cpu", "cuda"], Option(case_sensitive=False)] = "cpu",

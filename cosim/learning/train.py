@@ -17,7 +17,7 @@ from safetensors import SafetensorError
 
 from agents.gine.features import SIZES, graph_of
 from cosim.learning.files import write_atomically
-from cosim.learning.manifest import Entry, Progress, by_regime, in_split, read_manifest, shuffled, total
+from cosim.learning.manifest import Entry, Progress, Split, by_regime, in_split, read_manifest, shuffled, total
 from cosim.learning.plots import plot_curves
 from cosim.learning.shards import Example
 from models.graph import side_by_side
@@ -28,6 +28,7 @@ from scenarios.names import plain
 from scenarios.problems import suggest
 
 FORMAT = 1
+_SEEN: tuple[Split, ...] = ("train", "validation")
 log = logging.getLogger("cosim")
 
 
@@ -42,7 +43,7 @@ class Recipe:
     learning_rate: float = 1e-3
     dropout: float = 0.3
     seed: int = 1
-    share: float = 1.0  # of the training runs
+    share: float = 1.0  # of the runs
     leave_out: tuple[str, ...] = ()  # districts
 
 
@@ -93,10 +94,10 @@ def _chosen(dataset: Path, recipe: Recipe) -> tuple[list[Entry], list[Entry]]:
     for name in left_out - districts:
         raise InputError(f"--leave-out: the dataset has no district {name!r}; {suggest(name, districts)}")
     entries = [entry for entry in entries if plain(entry.district) not in left_out]
-    rng, training = np.random.default_rng(recipe.seed), []
-    for runs in by_regime(in_split(entries, "train", dataset)).values():
-        training += [runs[k] for k in rng.permutation(len(runs))[: max(1, round(recipe.share * len(runs)))]]
-    return in_split(training, "train", dataset), in_split(entries, "validation", dataset)
+    rng, kept = np.random.default_rng(recipe.seed), []
+    for runs in (runs for split in _SEEN for runs in by_regime(in_split(entries, split, dataset)).values()):
+        kept += [runs[k] for k in rng.permutation(len(runs))[: max(1, round(recipe.share * len(runs)))]]
+    return in_split(kept, "train", dataset), in_split(kept, "validation", dataset)
 
 
 def _describe(training: list[Entry]) -> dict[str, Any]:

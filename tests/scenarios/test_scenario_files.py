@@ -111,6 +111,7 @@ def test_settings_are_toml_or_text(text, setting):
         ({"agents": ["greedy", "Greedy"]}, "listed twice"),
         ({"agents": []}, "agents: "),
         ({"rsus.sites": [{"lat": 41}]}, "rsus.sites[1]: give either lat and lon, or x_m and y_m"),
+        ({"map.centre": {"lat": 139.7, "lon": 35.7}}, "139.7 is no latitude, so lat and lon look swapped"),
         ({"rsus": 4}, "rsus: should be a table"),
         ({"radio.medium": "shared"}, "on a shared medium the vehicles send"),
         ({"decision.latency": 5, "decision.latency_factor": 2}, "all are fixed"),

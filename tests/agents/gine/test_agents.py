@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 
 from agents.gine.agents import Gine, GineRepair
-from agents.gine.decoders import repaired_routes, threshold_routes
 from agents.gine.features import graph_of
 from agents.gine.gp_milp import GpMilp
 from agents.gine.labels import label
+from agents.gine.repair import repaired_routes
 from agents.gine.scorer import Scorer
+from agents.gine.threshold import threshold_routes
 from agents.problem import NO_HOP
 from agents.scoring import score
 from agents.shortest_hop import ShortestHop
@@ -33,6 +34,15 @@ def test_thresholding_takes_the_best_link_that_closes_no_cycle():
 
 def test_repair_fits_capacity_and_follows_the_scores():
     assert repaired_routes(TRIANGLE, np.array([0.9, 0.6, 0.1, 0.7, 0.5])).tolist() == [NO_HOP, 3, 1]
+
+
+def test_repair_moves_a_served_cav_to_make_room_for_one_with_no_other_way():
+    # Both CAVs prefer RSU 2, which takes only one; CAV 0 also hears RSU 3.
+    shared = build([4, 4], [5, 5], [(0, 2, 9), (0, 3, 9), (1, 2, 9)])
+    assert repaired_routes(shared, np.array([0.9, 0.1, 0.8])).tolist() == [3, 2]
+    # CAV 1 can be served only behind CAV 0, whose preferred link is too thin for both.
+    thin = build([4, 4], [20, 20], [(0, 2, 5), (0, 3, 9), (1, 0, 9)])
+    assert repaired_routes(thin, np.array([0.9, 0.1, 0.8])).tolist() == [3, 0]
 
 
 def test_repaired_routes_are_served_whole_whatever_the_scores():

@@ -1,8 +1,7 @@
-"""From link scores to routes."""
+"""From link scores to routes as the papers do it, blind to capacity."""
 
 import numpy as np
 
-from agents.greedy import construct
 from agents.kernels import kernel
 from agents.problem import NO_HOP, Floats, Ints, Snapshot
 from agents.scoring import score
@@ -19,10 +18,6 @@ def threshold_routes(snapshot: Snapshot, scores: Floats, threshold: float) -> In
     _take_links(next_hop, snapshot.link_from[best_first], snapshot.link_to[best_first])
     hops = score(snapshot, next_hop).hops
     return np.where((hops > 0) & (hops <= snapshot.hop_limit), next_hop, NO_HOP)
-
-
-def repaired_routes(snapshot: Snapshot, scores: Floats) -> Ints:
-    return construct(snapshot, scores)
 
 
 @kernel
