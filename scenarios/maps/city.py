@@ -27,7 +27,7 @@ class Edges(NamedTuple):
     @property
     def draw(self) -> Floats:
         """Each edge's weight as a carrier of traffic: a main road's lane counts for about three of a side street."""
-        return self.lanes * (1 + self.priority.clip(0) / 3)
+        return np.asarray(self.lanes * (1 + self.priority.clip(0) / 3))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -112,6 +112,13 @@ def test_polygons_in_metres_and_in_degrees(tmp_path):
     assert city.buildings.outlines[0].bounds == pytest.approx((100, 50, 111.13, 61.05), abs=0.01)
 
 
+def test_an_edge_with_a_tunnel_parameter_is_below_ground(tmp_path):
+    config, net = sumo_scenario(tmp_path, car("a") + car("b", edges="north")), tmp_path / "road.net.xml"
+    before, tag, north = net.read_text().partition('<edge id="north"')
+    net.write_text(before + tag + north.replace("</edge>", '<param key="tunnel" value="yes"/></edge>'))
+    assert steps(config, 1)[0].in_tunnel.tolist() == [False, True]
+
+
 def test_an_edited_route_file_is_noticed(tmp_path):
     assert steps(sumo_scenario(tmp_path), 1)[0].ids == ("a",)
     routes = tmp_path / "cars.rou.xml"
