@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,8 +9,12 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
+from matplotlib.markers import MarkerStyle
+from matplotlib.transforms import Affine2D
 from numpy.typing import ArrayLike
 
+from cosim.results.style import Look, looks
+from cosim.results.text import setting_pairs
 from scenarios.files import atomic
 
 _PAGE = Path(__file__).with_name("page")
@@ -39,32 +42,23 @@ def figures(values: ArrayLike) -> list[float | None]:
     return [float(f"{value:.6g}") if np.isfinite(value) else None for value in np.asarray(values, float)]
 
 
+def agent_looks(agents: Iterable[str]) -> list[dict[str, str]]:
+    """Return each agent's name, colour and mark: the plots' marker as an SVG path about 10 pixels across."""
+    return [{"name": name, "colour": look.colour, "mark": _mark(look)} for name, look in looks(agents).items()]
+
+
+def _mark(look: Look) -> str:
+    marker, size = MarkerStyle(look.marker), 150 * look.style()["ms"]  # in hundredths, so that curves come out fine
+    (corners,) = marker.get_path().to_polygons(marker.get_transform() + Affine2D().scale(size, -size))
+    return "M" + " ".join(f"{x / 100:.1f},{y / 100:.1f}" for x, y in np.asarray(corners)) + "z"
+
+
 def setting_groups(settings: Mapping[str, Any], first_heading: str) -> dict[str, list[tuple[str, str]]]:
     """Return settings as (dotted key, value) pairs under their table's name, without those that are not set."""
     loose = {key: value for key, value in settings.items() if not isinstance(value, Mapping)}
     tables = {key: value for key, value in settings.items() if isinstance(value, Mapping)}
-    groups = {heading: _pairs(table) for heading, table in ({first_heading: loose} | tables).items()}
+    groups = {heading: setting_pairs(table) for heading, table in ({first_heading: loose} | tables).items()}
     return {heading: pairs for heading, pairs in groups.items() if pairs}
-
-
-def setting_text(value: Any) -> str:
-    if isinstance(value, Mapping):
-        return ", ".join(f"{key} = {text}" for key, text in _pairs(value))
-    if isinstance(value, list | tuple):
-        return ("\n" if any(isinstance(item, Mapping) for item in value) else ", ").join(map(setting_text, value))
-    if isinstance(value, float):
-        return f"{value:.10g}"
-    return json.dumps(value) if isinstance(value, bool) else str(value)
-
-
-def _pairs(table: Mapping[str, Any], prefix: str = "") -> list[tuple[str, str]]:
-    pairs = []
-    for key, value in table.items():
-        if isinstance(value, Mapping):
-            pairs += _pairs(value, f"{prefix}{key}.")
-        elif value is not None and value != []:
-            pairs.append((f"{prefix}{key}", setting_text(value)))
-    return pairs
 
 
 def _inlined(names: Iterable[str]) -> Markup:

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from cosim.report.html import figures, setting_groups, write_page
+from cosim.report.html import agent_looks, figures, setting_groups, write_page
 from cosim.results.map_plot import RELAYED, SERVED, UNSERVED
 from cosim.results.result import Result
-from cosim.results.style import colours
 from cosim.results.table import Summary, describe_event, events_of, table_cells
 
 MAX_POINTS = 1200  # on a line over time; the steps of a longer run are pooled
@@ -45,11 +44,11 @@ def _data(result: Result) -> dict[str, Any]:
     n_steps = max(map(len, result.rows.values()))
     pooled = max(1, math.ceil(n_steps / MAX_POINTS))
     agents = [
-        {"name": name, "colour": colour}
+        look
         | {key: summary["agents"][name].get(key) for key in ("connectivity", "deadline_miss_rate", "error")}
         | {"end_s": round(len(result.rows[name]) * scenario["step_s"], 6)}
         | _series(result.rows[name], pooled)
-        for name, colour in colours(summary["agents"]).items()
+        for name, look in zip(summary["agents"], agent_looks(summary["agents"]), strict=True)
     ]
     return {
         "step_s": scenario["step_s"],

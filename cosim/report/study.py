@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from cosim.report.html import figures, setting_groups, setting_text, write_page
-from cosim.results.style import colours
-from cosim.studies.metrics import describe
+from cosim.report.html import agent_looks, figures, setting_groups, write_page
+from cosim.results.text import setting_text
+from cosim.studies.metrics import KEY_LABELS, describe
 from cosim.studies.results import StudyResult
 from cosim.studies.store import read_record
 
@@ -35,7 +35,9 @@ def write_study_report(result: StudyResult) -> None:
         failures=result.failures[:MAX_FAILURES],
         settings=_settings(result, keys),
         data={
-            "agents": [{"name": name, "colour": colour} for name, colour in colours(result.agents).items()],
+            "agents": agent_looks(result.agents),
+            "titles": list(result.titles.items()),
+            "key_labels": list(KEY_LABELS.items()),
             "metrics": [{"name": metric} | describe(metric)._asdict() for metric in metrics],
             "keys": keys,
             "views": [_view(result, by, metrics) for by in _choices(result, keys)] if metrics else [],

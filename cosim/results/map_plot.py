@@ -7,16 +7,15 @@ from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.figure import Figure
 from matplotlib.path import Path
 
-from cosim.results.frames import Frame
+from cosim.results.frames import Frame, Scenery
 from cosim.results.style import INK, figure, literal
 from cosim.results.table import Summary, caption
 from radio.scene import Footprints
-from scenarios.maps.city import CityMap
 
 SERVED, UNSERVED, RELAYED = "#0072B2", "#D55E00", "#009E73"
 
 
-def plot_map(summary: Summary, city: CityMap | None, agent: str, frame: Frame) -> Figure:
+def plot_map(summary: Summary, city: Scenery | None, agent: str, frame: Frame) -> Figure:
     with figure(7.2, 5.8) as plot:
         plot.set_layout_engine("compressed")
         axes = plot.subplots()
@@ -37,7 +36,7 @@ def plot_map(summary: Summary, city: CityMap | None, agent: str, frame: Frame) -
     return plot
 
 
-def _draw_city(axes: Axes, city: CityMap) -> None:
+def _draw_city(axes: Axes, city: Scenery) -> None:
     _fill(axes, city.foliage, "#e3eedd", "none")
     roads = [shapely.get_coordinates(road) for road in city.roads]
     axes.add_collection(LineCollection(roads, colors="#c4c4c4", linewidths=0.5, zorder=1))

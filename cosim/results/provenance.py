@@ -8,11 +8,12 @@ from typing import Any
 
 from scenarios.maps.city import CityMap
 
+RAY_TRACED = ("sionna", "hybrid")  # the channels that use Sionna RT
 _PACKAGES = ("v2x-cosim", "eclipse-sumo", "simpy", "numpy", "numba", "ortools")
 
 
 def versions(channel: str) -> dict[str, str]:
-    used = _PACKAGES + ("sionna-rt",) * (channel in ("sionna", "hybrid"))
+    used = _PACKAGES + ("sionna-rt",) * (channel in RAY_TRACED)
     return {"python": platform.python_version()} | {package: version(package) for package in used}
 
 

@@ -94,7 +94,7 @@ def _pack_points(xy_m: Floats) -> list[float | None]:
 
 
 def _unpack_points(values: list[float | None], n_points: int) -> Floats:
-    return np.array(values, float).reshape(n_points, 2) / _PER_M
+    return np.asarray(np.array(values, float).reshape(n_points, 2) / _PER_M)
 
 
 def _nulls(exact: Floats, rounded: NDArray[Any]) -> list[float | None]:
@@ -131,7 +131,8 @@ def _pack_footprints(footprints: Footprints) -> dict[str, Any]:
 
 def _unpack_footprints(packed: Mapping[str, Any]) -> Footprints:
     xy_m, ring = _unpack_lines(packed)
-    outlines = shapely.polygons(shapely.linearrings(xy_m, indices=ring), indices=_owners(packed["rings"]))
+    rings = np.asarray(shapely.linearrings(xy_m, indices=ring), object)
+    outlines = shapely.polygons(rings, indices=_owners(packed["rings"]))
     return Footprints(np.asarray(outlines, object), np.array(packed["height"], float) / _PER_M)
 
 

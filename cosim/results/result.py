@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from cosim.results.table import flatten, table_text
 from cosim.results.text import spreadsheet_text
 from scenarios.errors import InputError
 from scenarios.files import atomic
-from scenarios.maps.city import CityMap
 
 if TYPE_CHECKING:  # pandas and Matplotlib load when they are first needed, which is after the run
     import pandas as pd
@@ -80,7 +79,7 @@ class Result:
         frames = self.frames[agent]
         wanted_s = frames[-1].time_s / 2 if time_s is None else time_s
         nearest = min(frames, key=lambda frame: abs(frame.time_s - wanted_s))
-        return plot_map(self.summary, cast("CityMap | None", self.city), agent, nearest)
+        return plot_map(self.summary, self.city, agent, nearest)
 
     def save(self, folder: str | Path) -> None:
         """Write the summary, the steps, the plots and the report into a folder that holds no result yet."""

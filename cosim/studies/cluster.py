@@ -66,6 +66,9 @@ def execute(
     if not jobs:
         return
     with ExitStack() as stack:
+        chatter = logging.getLogger("distributed.client")  # it tells of a lost scheduler in pages of tracebacks
+        stack.callback(chatter.setLevel, chatter.level)
+        chatter.setLevel(logging.CRITICAL)
         client = stack.enter_context(_connected(scheduler or stack.enter_context(_local(workers, len(jobs)))))
         dispatcher = _Dispatcher(client, task, jobs)
         stack.callback(dispatcher.stop)

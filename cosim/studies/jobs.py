@@ -4,15 +4,17 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from cosim.plugins import AGENT, CHANNEL, Kind, make_agents, make_channel
 from cosim.results.provenance import map_facts
 from cosim.studies.file import Run
 from cosim.studies.parcels import Contents, Parcel, fingerprint
-from cosim.studies.plugin_files import Plugin, own_code, pack_plugin
+from cosim.studies.plugin_files import Plugin, pack_plugin
 from scenarios.errors import InputError
 from scenarios.maps.bundle import pack_map, unpack_map
+from scenarios.maps.cache import checksum
 from scenarios.maps.city import CityMap
 from scenarios.maps.load import load_map
 from scenarios.recording import recorded_map, recorded_snapshots
@@ -20,13 +22,22 @@ from scenarios.rsus import place_rsus
 from scenarios.schema import AgentSpec, PluginSpec, Scenario
 
 _MAP_FILE = "map.zip"
-_SIMULATOR = ("scenarios", "radio", "cosim/loop", "cosim/traffic", "agents/scoring.py", "agents/bound.py")
+_SIMULATOR = ("scenarios", "radio", "agents", "models", "cosim/loop", "cosim/traffic", "cosim/studies/jobs.py")
+_LIBRARIES = ("numpy", "numba", "ortools", "simpy")
 _KEYED_APART: Any = {"name": True, "agents": True, "agent": True, "channel": True, "map": {"file", "name"}}
 
 
 def releases() -> dict[str, str]:
     """Return the versions that all runs of a study must share."""
     return {package: version(package) for package in ("v2x-cosim", "eclipse-sumo")}
+
+
+def simulator() -> str:
+    """Fingerprint the code that makes results. In a checkout it changes while its version stays the same."""
+    root = Path(__file__).parents[2]
+    files = (file for part in _SIMULATOR for file in (root / part, *sorted((root / part).rglob("*"))))
+    sources = [checksum(file) for file in files if file.suffix in (".py", ".xml", ".safetensors") and file.is_file()]
+    return fingerprint((sources, list(map(version, _LIBRARIES))))
 
 
 @dataclass(frozen=True)
@@ -59,7 +70,10 @@ class Job:
     def unpack(self) -> tuple[Scenario, CityMap | None]:
         """On a worker: return the scenario with this machine's paths, and its map."""
         scenario, folder = self.run.scenario, self.world.parcel.unpack(self.contents)
-        tables = {name: AgentSpec(**plugin.unpack(self.contents)) for name, plugin in self.agents.items()}
+        tables = {
+            name: AgentSpec(**plugin.unpack(self.contents), latency=scenario.agent.get(name, AgentSpec()).latency)
+            for name, plugin in self.agents.items()
+        }
         channels = {scenario.radio.channel: PluginSpec(**self.channel.unpack(self.contents))} if self.channel else {}
         local = scenario.model_copy(update={"agents": tuple(tables), "agent": tables, "channel": channels})
         if scenario.recording:
@@ -72,12 +86,12 @@ def prepare(runs: Iterable[Run], with_agents: bool = True) -> list[Job]:
     """Check every run's plug-ins and RSUs and build every map, each once. Raises InputError at the first fault."""
     packer = _Packer()
     plugins = {run: (packer.channel(run), packer.agents(run) if with_agents else {}) for run in runs}
-    shared, simulator, jobs = releases(), own_code(*_SIMULATOR), []
+    shared, code, jobs = releases(), simulator(), []
     for run, (channel, agents) in plugins.items():  # maps come last, since they may have to be downloaded
         world = packer.world(run)
         settings = run.scenario.model_dump(mode="json", exclude=_KEYED_APART | {"decision": {"latency"}})
         key = fingerprint((shared, settings, world.checksum, channel and channel.key))
-        jobs.append(Job(run, key, simulator, world, channel, agents, packer.contents))
+        jobs.append(Job(run, key, code, world, channel, agents, packer.contents))
     return jobs
 
 

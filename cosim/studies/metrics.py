@@ -1,6 +1,10 @@
 """How the figures of a run are named and scaled in a study's plots."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
+
+from scenarios.errors import InputError
+from scenarios.problems import suggest
 
 
 class Metric(NamedTuple):
@@ -52,3 +56,11 @@ def describe(metric: str) -> Metric:
     stem, _, part = metric.partition(".")
     known = _OTHERS.get(stem, Metric(stem))
     return known._replace(label=f"{known.label} {part}".strip())
+
+
+def check_metrics(metrics: Iterable[str]) -> None:
+    """Find a misspelt metric before the runs, rather than after them."""
+    known = [*_SHARES, *_OTHERS]
+    for metric in metrics:
+        if metric.partition(".")[0] not in known:
+            raise InputError(f"--plot {metric}: not a figure of a run; {suggest(metric, known)}")

@@ -34,7 +34,7 @@ def set_aside(folder: Path, index: dict[str, Any]) -> None:
     """Move the earlier tables and plots away, if they are of other runs than the new ones will be."""
     earlier = read_index(folder)
     resumed = earlier and _records(earlier) == _records(index) and (folder / "store").is_dir()
-    if resumed or not (folder / tables.FILES[0]).exists():
+    if resumed or not any((folder / name).exists() for name in _FILES[:-1]):
         return
     target = next(path for number in count(1) if not (path := folder / "earlier" / str(number)).exists())
     target.mkdir(parents=True)
@@ -59,7 +59,9 @@ def write_plots(result: StudyResult, metrics: Sequence[str]) -> None:
     """Plot each metric against each varied key."""
     for metric in metrics:
         for key in [key for key in result.keys if result.grid[key].nunique() > 1] or ["scenario"]:
-            _write_plot(result, f"{metric}_by_{key}", result.plot(metric, key))
+            plot = result.plot(metric, key)
+            if any(axes.containers for axes in plot.axes):  # the groups that vary this key may lack this metric
+                _write_plot(result, f"{metric}_by_{key}", plot)
 
 
 def _write_plot(result: StudyResult, name: str, plot: Figure) -> None:

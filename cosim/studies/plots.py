@@ -8,18 +8,18 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.transforms import offset_copy
 
-from cosim.results.style import colours, figure, literal
+from cosim.results.style import Look, curve, figure, literal, looks
+from cosim.results.text import setting_text
 from cosim.studies.metrics import KEY_LABELS, describe
 from cosim.studies.results import StudyResult, Where
 
 MOST_PANELS = 12  # in one figure; `where` picks others
 MOST_TICKS = 12
-# Agents often coincide. Broken lines and hollow markers let those underneath show.
-_MARKERS = "os^DvPX*"
-_DASHES = ("-", (0, (4, 2)), (0, (1, 1.5)), (0, (5, 2, 1, 2)))
+_APART_PT = 5.5  # between agents' intervals, which often coincide
 
-_Draw = Callable[[Axes, pd.DataFrame, int, str], None]  # one agent's rows, its number and its colour
+_Draw = Callable[[Axes, pd.DataFrame, Look], None]  # one agent's rows
 
 
 def plot_metric(result: StudyResult, metric: str, key: str, where: Where) -> Figure:
@@ -31,28 +31,26 @@ def plot_metric(result: StudyResult, metric: str, key: str, where: Where) -> Fig
     is_number = all(isinstance(value, int | float | np.number) and not isinstance(value, bool) for value in values)
     places = {value: value if is_number else number for number, value in enumerate(values)}
     label, unit, scale = describe(metric)
-    n_agents = len(result.agents)
 
-    def draw(axes: Axes, rows: pd.DataFrame, number: int, colour: str) -> None:
+    def draw(axes: Axes, rows: pd.DataFrame, look: Look) -> None:
         rows = rows.assign(x=rows[key].map(places).astype(float)).sort_values("x")
-        aside = 0 if is_number else (number - (n_agents - 1) / 2) * min(0.12, 0.7 / n_agents)
-        axes.errorbar(
-            rows["x"] + aside,
+        drawn = axes.errorbar(
+            rows["x"],
             scale * rows["mean"],
             scale * (rows["high"] - rows["mean"]),
-            color=colour,
-            linestyle=_DASHES[number % len(_DASHES)] if is_number else "none",
-            marker=_MARKERS[number % len(_MARKERS)],
-            markersize=max(4, 7.5 - number),
-            markerfacecolor="none",
+            linestyle="-" if is_number else "none",
+            linewidth=1.1,
             elinewidth=0.9,
-            capsize=2,
-            label=literal(rows["agent"].iloc[0]),
+            label=look.label,
+            **look.style(),
         )
+        aside_pt = (look.turn - (look.n_agents - 1) / 2) * min(_APART_PT, 30 / look.n_agents)
+        for part in drawn.get_children():
+            part.set_transform(offset_copy(axes.transData, axes.get_figure(root=True), aside_pt, units="points"))
 
     plot = _panels(result, table, by, key, draw, where)
     for axes in plot.axes:
-        _mark_values(axes, places, is_number)
+        _mark_values(axes, places, is_number, result.titles if key == "scenario" else {})
         _scale_figures(axes, table["mean"], metric)
     plot.supxlabel(literal(KEY_LABELS.get(key, key)), fontsize=9)
     plot.supylabel(label + f" ({unit})" * bool(unit), fontsize=9)
@@ -60,10 +58,11 @@ def plot_metric(result: StudyResult, metric: str, key: str, where: Where) -> Fig
 
 
 def plot_over_time(result: StudyResult, where: Where) -> Figure:
-    def draw(axes: Axes, rows: pd.DataFrame, number: int, colour: str) -> None:
-        dashes, label = _DASHES[number % len(_DASHES)], literal(rows["agent"].iloc[0])
-        axes.plot(rows["time_s"], 100 * rows["mean"], color=colour, linestyle=dashes, label=label)
-        axes.fill_between(rows["time_s"], 100 * rows["low"], 100 * rows["high"], color=colour, alpha=0.18, linewidth=0)
+    def draw(axes: Axes, rows: pd.DataFrame, look: Look) -> None:
+        curve(axes, rows["time_s"], 100 * rows["mean"], look)
+        low, high = (100 * rows[end].clip(0, 1) for end in ("low", "high"))
+        alpha = min(0.18, 0.45 / look.n_agents)  # equal bands add up
+        axes.fill_between(rows["time_s"], low, high, color=look.colour, alpha=alpha, linewidth=0)
         axes.set(ylim=(0, 102), xlim=(0, result.timeline.columns[0] + result.timeline.columns[-1]))
 
     by = _panel_keys(result, "time_s", where)
@@ -82,16 +81,17 @@ def _panel_keys(result: StudyResult, x: str, where: Where) -> list[str]:
     rows = result.select(where)
     varying = [key for key in _varying(rows, ["scenario", *result.keys]) if key != x]
     return [key for key in varying if key in ("scenario", "group")] or [
-        key for key in varying if rows[key].nunique() <= MOST_PANELS
+        key for key in varying if rows[key].nunique() <= MOST_PANELS and rows[key].notna().all()
     ][:1]
 
 
 def _panels(result: StudyResult, table: pd.DataFrame, by: list[str], x: str, draw: _Draw, where: Where) -> Figure:
-    every = list(_split(table, [key for key in by if key != x]))
+    every = list(_split(table, [key for key in by if key != x], result.titles))
     panels = every[:MOST_PANELS]
     n_columns = len(panels) if len(panels) <= 3 else 2 if len(panels) == 4 else 3
     n_rows = math.ceil(len(panels) / n_columns)
-    averaged = [key for key in _varying(result.select(where), result.keys) if key not in by]
+    shown = result.select(where).dropna(subset=[x] if x in result.keys else [])  # some groups may not vary x
+    averaged = [key for key in _varying(shown, result.keys) if key not in by]
     notes = [f"{key} = {value}" for key, value in (where or {}).items()]
     notes += [f"averaged over {', '.join(averaged)}"] * bool(averaged)
     notes += [f"the first {len(panels)} of {len(every)} panels"] * (len(every) > len(panels))
@@ -102,22 +102,27 @@ def _panels(result: StudyResult, table: pd.DataFrame, by: list[str], x: str, dra
             axes = plot.add_subplot(n_rows, n_columns, place, sharex=first, sharey=first)
             axes.set_title(literal(textwrap.fill(title, 75 // n_columns, max_lines=3)), fontsize=9)
             axes.tick_params(labelleft=(place - 1) % n_columns == 0)
-            for number, (agent, colour) in enumerate(colours(result.agents).items()):
+            for agent, look in looks(result.agents).items():
                 if len(own := rows[rows["agent"] == agent]):
-                    draw(axes, own, number, colour)
+                    draw(axes, own, look)
         heading = "\n".join(textwrap.fill(line, 100) for line in (result.caption, "; ".join(notes)) if line)
         plot.suptitle(literal(heading), x=0.01, ha="left", fontsize=9)
         _add_legend(plot)
     return plot
 
 
-def _split(table: pd.DataFrame, keys: list[str]) -> Iterator[tuple[str, pd.DataFrame]]:
+def _split(table: pd.DataFrame, keys: list[str], titles: dict[str, str]) -> Iterator[tuple[str, pd.DataFrame]]:
     if not keys or table.empty:
         yield "", table
         return
     for values, rows in table.groupby(keys, sort=False, dropna=False):
-        named = zip(keys, values, strict=True)
-        yield ", ".join(f"{key} = " * (key not in ("scenario", "group")) + str(value) for key, value in named), rows
+        yield ", ".join(_named(key, value, titles) for key, value in zip(keys, values, strict=True)), rows
+
+
+def _named(key: str, value: object, titles: dict[str, str]) -> str:
+    if key == "scenario":
+        return titles.get(str(value), str(value))
+    return str(value) if key == "group" else f"{KEY_LABELS.get(key, key)}: {setting_text(value)}"
 
 
 def _add_legend(plot: Figure) -> None:
@@ -126,16 +131,17 @@ def _add_legend(plot: Figure) -> None:
         plot.legend(entries.values(), entries, loc="outside right center")
 
 
-def _mark_values(axes: Axes, places: dict[object, float], is_number: bool) -> None:
+def _mark_values(axes: Axes, places: dict[object, float], is_number: bool, titles: dict[str, str]) -> None:
     ticks = list(places.values())
     if not is_number:
-        names = [literal(textwrap.fill(str(value), 18, max_lines=3)) for value in places]
+        names = [literal(textwrap.fill(titles.get(str(value), str(value)), 18, max_lines=3)) for value in places]
         axes.set_xticks(ticks, names, rotation=90 * (len(ticks) > 6))
         axes.set_xlim(-0.5, len(ticks) - 0.5)
         return
     if len(ticks) > 2 and 0 < 10 * min(ticks) <= max(ticks) and np.median(ticks) < 0.4 * (min(ticks) + max(ticks)):
         axes.set_xscale("log")
         axes.tick_params(axis="x", which="minor", bottom=False, labelbottom=False)
+    axes.margins(x=0.16)  # room for the agents that stand aside
     if len(ticks) <= MOST_TICKS:
         axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
 

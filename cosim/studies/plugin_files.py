@@ -6,10 +6,12 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from cosim.plugins import AGENT, Kind
+from cosim.plugins import CHANNEL, Kind
+from cosim.results.provenance import RAY_TRACED
 from cosim.studies.parcels import Contents, Parcel, fingerprint
 from scenarios.errors import InputError
 from scenarios.maps.cache import checksum
@@ -64,25 +66,18 @@ def pack_plugin(kind: Kind, name: str, table: Mapping[str, Any], contents: dict[
         table["use"] = f"{file.name}:{class_name}"
     elif where and (top := where.partition(".")[0]) not in _OUR_PACKAGES:
         file = Path(str(sys.modules[where].__file__))
+        home = file.parents[where.count(".") + (file.stem == "__init__")]
         if any(map(file.is_relative_to, (*site.getsitepackages(), site.getusersitepackages()))):
-            installed = checksum(file)
+            installed = fingerprint([checksum(path) for path in sorted({file, *_module_files(home, top)})])
         else:
-            home = file.parents[where.count(".") + (file.stem == "__init__")]
             code = _pack_code(home, _module_files(home, top), contents)
-    elif kind is AGENT:
-        installed = own_code("agents", "models")
+    elif kind is CHANNEL and table["use"] in RAY_TRACED:
+        installed = version("sionna-rt")
     if isinstance(table.get("weights"), str) and (file := Path(table["weights"])).is_file():
         weights = Parcel.pack(file.parent, {file.name: file.read_bytes()}, contents)
         table["weights"] = file.name
     parts = (table, installed, *(parcel and parcel.checksums for parcel in (code, weights)))
     return Plugin(fingerprint(parts), table, code, weights)
-
-
-def own_code(*parts: str) -> str:
-    """Fingerprint parts of this product. In a checkout they change while its version stays the same."""
-    root = Path(__file__).parents[2]
-    files = (file for part in parts for file in sorted((root / part, *(root / part).rglob("*"))))
-    return fingerprint([checksum(file) for file in files if file.suffix in (".py", ".xml", ".safetensors")])
 
 
 def _pack_code(home: Path, files: list[Path], contents: dict[str, bytes]) -> Parcel:

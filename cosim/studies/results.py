@@ -54,6 +54,12 @@ class StudyResult:
         return list(self.facts["keys"])
 
     @property
+    def titles(self) -> dict[str, str]:
+        """Each scenario's own name, such as Porta Pia for porta_pia, as long as those tell them apart."""
+        titles: dict[str, str] = self.facts.get("titles", {})
+        return titles if len(set(titles.values())) == len(titles) else {}
+
+    @property
     def agents(self) -> list[str]:
         return list(self.grid["agent"].unique())
 

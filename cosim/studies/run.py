@@ -1,17 +1,22 @@
 """Running a study: what is missing from its folder is done and stored, and its tables and plots are written."""
 
+import errno
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from cosim.results.provenance import versions
 from cosim.studies.cluster import Outcome, check_cluster, execute
 from cosim.studies.file import Study, load_study
-from cosim.studies.jobs import Job, prepare, releases
+from cosim.studies.jobs import Job, prepare
 from cosim.studies.lock import sole_use
+from cosim.studies.metrics import check_metrics
 from cosim.studies.outputs import check_folder, set_aside, write_outputs, write_plots
 from cosim.studies.results import StudyResult, read_study
-from cosim.studies.store import Record, read_record, write_index, write_record
+from cosim.studies.store import Record, read_record, remove_partials, write_index, write_record
 from cosim.studies.tables import write_tables
 from cosim.studies.task import play
 
@@ -35,11 +40,13 @@ def run_study(
     ended and their total. Runs that fail are listed in the result's `failures`, and tried again by the next call.
     """
     check_cluster(workers, scheduler)
+    check_metrics(plots)
     loaded = load_study(study, overrides, seeds)
     folder = Path("results", loaded.path.stem) if out is None else Path(out)
     check_folder(folder)
     jobs = prepare(loaded.runs)
-    with sole_use(folder):
+    with sole_use(folder), _naming_full_disk(folder):
+        remove_partials(folder)
         index = _index(loaded, jobs)
         set_aside(folder, index)
         write_index(folder, index)
@@ -47,7 +54,7 @@ def run_study(
         log.info("%s: %d runs, %d to do, in %s", loaded.name, len(jobs), len(missing), folder)
         keeper = _Keeper(folder, len(missing), progress)
         try:
-            execute(play, missing, keeper.keep, workers, scheduler)
+            execute(partial(play, jobs[0].simulator), missing, keeper.keep, workers, scheduler)
         finally:
             result = _close(folder, index | {"failures": keeper.failures(missing)})
         write_outputs(result)
@@ -55,14 +62,28 @@ def run_study(
     return result
 
 
+@contextmanager
+def _naming_full_disk(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise OSError(
+            f"{folder}: {error.strerror}. Finished runs are kept; make room, and the same command resumes"
+        ) from None
+
+
 def _index(study: Study, jobs: list[Job]) -> dict[str, Any]:
     maps: dict[str, dict[str, Any]] = {}
     for job in jobs:
         maps.setdefault(job.run.source, {})[job.world.checksum] = job.world.facts
+    channels = sorted({job.channel.table["use"] if job.channel else "" for job in jobs})
     return {
         "name": study.name,
         "keys": study.keys,
-        "versions": releases(),
+        "titles": {job.run.source: job.run.scenario.name for job in jobs},
+        "versions": {package: release for used in channels for package, release in versions(used).items()},
         "maps": {source: list(facts.values()) for source, facts in maps.items()},
         "complete": False,
         "machines": [],

@@ -64,7 +64,7 @@ def _reply(task: Task, job: Job, wanted: dict[str, str]) -> Reply:
 
 def _cap_ray_tracer(job: Job) -> None:
     """Sionna RT starts a thread for each core, whatever the environment says."""
-    if job.channel and job.channel.table["use"] in ("sionna", "hybrid"):
+    if job.channel and job.channel.table["use"] in provenance.RAY_TRACED:
         import drjit
 
         drjit.set_thread_count(1)

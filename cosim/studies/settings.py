@@ -9,7 +9,7 @@ from typing import Any
 
 from scenarios import names
 from scenarios.errors import InputError
-from scenarios.load import key_parts as key_parts
+from scenarios.load import key_parts
 
 Key = tuple[str, ...]
 Flat = dict[Key, Any]

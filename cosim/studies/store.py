@@ -63,6 +63,13 @@ def read_index(folder: Path) -> dict[str, Any] | None:
     return index if "runs" in index else None
 
 
+def remove_partials(folder: Path) -> None:
+    """Delete the half-written files of a study that was killed. The caller must have the folder to itself."""
+    for place in (folder, folder / "store", folder / "plots"):
+        for path in place.glob(".partial-*"):
+            path.unlink()
+
+
 def _path(folder: Path, key: str) -> Path:
     return folder / "store" / f"{key}.npz"
 

@@ -4,7 +4,7 @@ import math
 
 import pandas as pd
 
-from cosim.results.text import spreadsheet_text
+from cosim.results.text import setting_text, spreadsheet_text
 from cosim.studies.results import StudyResult
 from scenarios.files import atomic
 
@@ -40,7 +40,7 @@ def overview(result: StudyResult) -> str:
     points: dict[tuple[str, ...], dict[str, str]] = {}
     for row in means[means["metric"] == "connectivity"].to_dict("records"):
         spread = "" if math.isnan(row["high"]) else f" ± {100 * (row['high'] - row['mean']):.1f}"
-        point = tuple("" if pd.isna(row[key]) else str(row[key]) for key in apart)
+        point = tuple("" if pd.isna(row[key]) else setting_text(row[key]) for key in apart)
         points.setdefault(point, {})[row["agent"]] = f"{100 * row['mean']:.1f}{spread}"
     rows = [[*point, *(cells.get(agent, "–") for agent in result.agents)] for point, cells in points.items()]
     headings = [*apart, *result.agents]

@@ -1,13 +1,25 @@
 """A study's task on a worker. It is apart from the rest so that a worker loads neither pandas nor Matplotlib."""
 
+import socket
+from functools import cache
+
 from cosim.loop.run import run
+from cosim.studies.jobs import simulator
 from cosim.studies.store import Record
+from scenarios.errors import InputError
 from scenarios.maps.city import CityMap
 from scenarios.schema import Scenario
 
+_loaded_simulator = cache(simulator)  # a process keeps the code that it has loaded, whatever is edited later
 
-def play(scenario: Scenario, city: CityMap | None) -> dict[str, Record]:
+
+def play(wanted_simulator: str, scenario: Scenario, city: CityMap | None) -> dict[str, Record]:
     """Run the scenario, and return each agent's record."""
+    if _loaded_simulator() != wanted_simulator:
+        raise InputError(
+            f"{socket.gethostname()} has other source code of v2x-cosim, or other versions of its libraries, than the "
+            "study began with; install the same everywhere, and do not edit it while a study runs"
+        )
     result = run(scenario, city)
     shared = {key: value for key, value in result.summary.items() if key != "agents"}
     agents = result.summary["agents"]

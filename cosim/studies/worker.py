@@ -3,6 +3,7 @@
 In the worker's own process, Dask's event loop and profiler would take the GIL from an agent while it is being timed.
 """
 
+import logging
 import os
 import signal
 import socket
@@ -12,6 +13,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from multiprocessing import Pipe
 
 from dask.system import CPU_COUNT
@@ -133,5 +135,11 @@ def _free_core(wanted: Callable[[], bool]) -> Iterator[None]:
             with held:
                 yield
             return
+        _tell_of_waiting()
         time.sleep(_LOOK_UP_S)
     raise RunnerDied("the run was cancelled")
+
+
+@cache
+def _tell_of_waiting() -> None:
+    logging.getLogger("cosim").warning("Other runs hold every core of this machine; waiting for one to end")

@@ -1,6 +1,7 @@
 // Axes, and the marks that go on them.
 
 const MARGIN = { left: 88, right: 16, top: 10, bottom: 40 };
+const MARKS_ON_A_CURVE = 5;
 
 /** The smallest of 1, 2 and 5 times a power of ten that is at least `least`. */
 function roundStep(least) {
@@ -70,6 +71,21 @@ class Chart {
 
   line(agent, points, style = "") {
     return this.add("path", { class: `line ${style}`, d: this.trace(points), stroke: agent.colour, "data-agent": agent.name });
+  }
+
+  /** An agent's line. Agents take turns to put a mark on theirs, so that all of equal lines show. */
+  curve(agent, points) {
+    this.root.insertBefore(this.line(agent, points), this.root.querySelector(".mark"));
+    const count = data.agents.length;
+    const period = Math.max(count, Math.floor(points.length / MARKS_ON_A_CURVE));
+    for (let k = Math.floor(((data.agents.indexOf(agent) + 0.5) * period) / count); k < points.length; k += period) {
+      if (points[k][1] !== null) this.mark(agent, this.x(points[k][0]), this.y(points[k][1]));
+    }
+  }
+
+  mark(agent, x, y, ...children) {
+    const look = { class: "mark", d: agent.mark, fill: agent.colour, "data-agent": agent.name };
+    return this.add("path", { ...look, transform: `translate(${x} ${y})` }, ...children);
   }
 
   /** A labelled upright line. Labels of neighbours are kept apart by `row`, counted from the bottom. */

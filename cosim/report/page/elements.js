@@ -22,7 +22,8 @@ function svg(tag, attributes = {}, ...children) {
 }
 
 function swatch(agent) {
-  return html("i", { class: "swatch", style: `--colour: ${agent.colour}` });
+  const mark = svg("path", { d: agent.mark, fill: agent.colour });
+  return svg("svg", { class: "swatch", viewBox: "-6 -6 12 12", "aria-hidden": true }, mark);
 }
 
 /** An agent's entry in a chart's key. Pointing at it fades the other agents in `charts`. */

@@ -22,7 +22,7 @@ function drawLatencies() {
   chart.add("rect", { x, y: chart.top, width: chart.right - x, height: chart.bottom - chart.top, fill: "#1c24300a" });
   for (const agent of data.agents) {
     const shares = [0, ...agent.latency_share];
-    chart.line(agent, agent.latency_ms.flatMap((ms, k) => [[shown(ms), shares[k]], [shown(ms), shares[k + 1]]]));
+    chart.curve(agent, agent.latency_ms.flatMap((ms, k) => [[shown(ms), shares[k]], [shown(ms), shares[k + 1]]]));
   }
   chart.marker(deadline_ms, `deadline, ${plain(data.deadline_ms)} ms`);
 }

@@ -2,7 +2,11 @@
 
 const MAX_PANELS = 36;
 const MAX_TICKS = 8;
-const MARKS = ["M-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0", "M-3.5-3.5h7v7h-7z", "M0-5 5 0 0 5-5 0z", "M0-5 4.5 3.5h-9z", "M0 5 4.5-3.5h-9z"];
+const TITLES = new Map(data.titles);
+const KEY_LABELS = new Map(data.key_labels);
+
+const keyLabel = (key) => KEY_LABELS.get(key) ?? key;
+const titleOf = (key, value) => (key === "scenario" && TITLES.get(value)) || valueText(value);
 
 function groupBy(items, keyOf) {
   const groups = new Map();
@@ -19,7 +23,7 @@ const extent = (values) => values.reduce(([low, high], value) => [Math.min(low, 
 function fillPanels(container, view, rows, against, axes, draw) {
   const varies = (k) => view.points.some((values) => values[k] !== view.points[0][k]);
   const apart = [...view.keys.keys()].filter((k) => view.keys[k] !== against && varies(k));
-  const part = (k, value) => (["scenario", "group"].includes(view.keys[k]) ? value : `${view.keys[k]} = ${value}`);
+  const part = (k, value) => (["scenario", "group"].includes(view.keys[k]) ? titleOf(view.keys[k], value) : `${keyLabel(view.keys[k])}: ${value}`);
   const titles = view.points.map((values) => apart.filter((k) => values[k] !== null).map((k) => part(k, values[k])).join(", "));
   const every = [...groupBy(rows.toSorted((a, b) => a.point - b.point), (row) => titles[row.point])];
   const panels = every.slice(0, MAX_PANELS);
@@ -36,16 +40,17 @@ function fillPanels(container, view, rows, against, axes, draw) {
 }
 
 /** An axis for a key's values, with `place` from a value to its position. Words are spaced evenly. */
-function keyAxis(values, label) {
+function keyAxis(values, key) {
+  const label = keyLabel(key);
   if (values.length < 2 || values.some((value) => typeof value !== "number")) {
-    const format = (k) => shortened(valueText(values[k]), Math.max(4, Math.floor(56 / values.length)));
+    const format = (k) => shortened(titleOf(key, values[k]), Math.max(4, Math.floor(56 / values.length)));
     const ticks = [...values.keys()].filter((k) => k % Math.ceil(values.length / 12) === 0);
     return { label, min: -0.5, max: values.length - 0.5, ticks, format, place: (value) => values.indexOf(value) };
   }
   const ticks = values.toSorted((a, b) => a - b);
   const [low, high] = [ticks[0], ticks.at(-1)];
   const log = low > 0 && high >= 10 * low && ticks[(ticks.length - 1) >> 1] < 0.4 * (low + high) && ticks.length > 2;
-  const [factor, pad] = [(high / low) ** 0.08, (high - low) * 0.08];
+  const [factor, pad] = [(high / low) ** 0.12, (high - low) * 0.12];
   const ends = log ? { min: low / factor, max: high * factor } : { min: low - pad, max: high + pad };
   return { label, log, ...ends, ticks: ticks.length > MAX_TICKS ? undefined : ticks, place: (value) => value, joined: true };
 }
@@ -63,8 +68,9 @@ function figureAxis(rows, label, { least = -Infinity, most = Infinity, decades =
 /** An agent's means with their intervals. Agents stand a few pixels apart, so that equal ones stay visible. */
 function drawIntervals(chart, number, rows, x, describe) {
   const agent = data.agents[number];
-  const aside = (number - (data.agents.length - 1) / 2) * Math.min(x.joined ? 4 : 12, 40 / data.agents.length);
-  const group = chart.add("g", { transform: `translate(${aside})`, stroke: agent.colour, "data-agent": agent.name });
+  const aside = (number - (data.agents.length - 1) / 2) * Math.min(x.joined ? 9 : 12, 45 / data.agents.length);
+  const group = svg("g", { transform: `translate(${aside})`, stroke: agent.colour, "data-agent": agent.name });
+  chart.root.insertBefore(group, chart.root.querySelector(".mark"));
   const y = (value) => chart.y(chart.limited(value));
   const sorted = rows.toSorted((a, b) => a.x - b.x);
   if (x.joined) group.append(svg("path", { class: "line", d: chart.trace(sorted.map((row) => [row.x, row.mean])) }));
@@ -72,8 +78,7 @@ function drawIntervals(chart, number, rows, x, describe) {
     const at = chart.x(row.x);
     const cap = (value) => (value === chart.limited(value) ? `M${at - 3} ${y(value)}h6` : "");
     if (row.low !== null) group.append(svg("path", { d: `M${at} ${y(row.low)}V${y(row.high)}${cap(row.low)}${cap(row.high)}` }));
-    const mark = { class: "mark", d: MARKS[number % MARKS.length], transform: `translate(${at} ${y(row.mean)})`, fill: agent.colour };
-    group.append(svg("path", mark, svg("title", {}, `${agent.name}: ${describe(row)}`)));
+    chart.mark(agent, at + aside, y(row.mean), svg("title", {}, `${agent.name}: ${describe(row)}`));
   }
 }
 
@@ -82,6 +87,7 @@ function drawBand(chart, number, rows) {
   const known = rows.filter((row) => row.low !== null);
   const edge = (name) => known.map((row) => [row.time_s, chart.limited(row[name])]);
   const d = chart.trace([...edge("low"), ...edge("high").reverse()]);
-  chart.add("path", { class: "band", d, fill: agent.colour, "data-agent": agent.name });
-  chart.line(agent, rows.map((row) => [row.time_s, row.mean]));
+  const look = { fill: agent.colour, "fill-opacity": Math.min(0.15, 0.4 / data.agents.length) }; // equal bands add up
+  chart.root.prepend(svg("path", { class: "band", d, ...look, "data-agent": agent.name }));
+  chart.curve(agent, rows.map((row) => [row.time_s, row.mean]));
 }

@@ -9,18 +9,11 @@ const averagedNote = (view) => {
 
 function offerChoices() {
   byId("metric").append(...data.metrics.map((metric, k) => option(k, metric.label)));
-  byId("against").append(...[...data.keys.filter((key) => viewBy([key])), "scenario"].map((key) => option(key, key)));
+  byId("against").append(...[...data.keys.filter((key) => viewBy([key])), "scenario"].map((key) => option(key, keyLabel(key))));
   byId("baseline")?.append(...data.agents.map((agent, k) => option(k, agent.name)));
-  byId("agents").append(...data.agents.map(markedEntry));
+  byId("agents").append(...data.agents.map((agent) => keyEntry(agent, document.body)));
   if (viewBy([]).points.length === 1 && data.keys.length === 2) byId("others").value = "apart";
   for (const select of document.querySelectorAll("select")) select.addEventListener("change", drawChoice);
-}
-
-function markedEntry(agent, number) {
-  const entry = keyEntry(agent, document.body);
-  const mark = svg("path", { d: MARKS[number % MARKS.length], fill: agent.colour });
-  entry.firstChild.replaceWith(svg("svg", { viewBox: "-5 -5 10 10", width: 13, height: 13 }, mark));
-  return entry;
 }
 
 function chosenView() {

@@ -50,11 +50,15 @@ class Timeline {
       strip: missing.length ? 24 + MISS_ROW * missing.length : 0,
     }));
     this.served = data.agents.map((agent) => this.shares(agent, "served"));
-    data.agents.forEach((agent, k) => chart.line(agent, this.served[k]));
     for (const agent of data.own_traffic ? data.agents : [{ ...this.longest, name: "", colour: INK }]) {
       chart.line(agent, this.shares(agent, "bound"), "dashed");
     }
-    if (missing.length) chart.add("text", { x: chart.left, y: chart.bottom + 16 }, "Deadline misses");
+    if (!data.own_traffic) {
+      const ceiling = this.shares(this.longest, "bound").map(([time_s, share]) => [time_s, share ?? 1]);
+      chart.add("path", { class: "beyond", d: chart.trace([[ceiling[0][0], 1], ...ceiling, [ceiling.at(-1)[0], 1]]) });
+    }
+    data.agents.forEach((agent, k) => chart.curve(agent, this.served[k]));
+    if (missing.length) chart.add("text", { x: chart.left + 6, y: chart.bottom + 16 }, "Deadline misses");
     missing.forEach((agent, row) => this.drawMisses(agent, chart.bottom + 21 + MISS_ROW * row));
     [...new Set(data.events.map((event) => event.time_s))].forEach((time_s, k) => {
       const texts = data.events.filter((event) => event.time_s === time_s).map((event) => event.text);

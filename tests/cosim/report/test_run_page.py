@@ -57,6 +57,12 @@ def square(cav="a", rsu="R", n_steps=3):
         }
 
 
+@pytest.fixture(autouse=True)
+def no_plots(monkeypatch):
+    """The PNG files take longer than the page, and have tests of their own."""
+    monkeypatch.setattr("cosim.results.style.save", lambda plot, path: None)
+
+
 @pytest.fixture(scope="module")
 def district(tmp_path_factory):
     folder = tmp_path_factory.mktemp("district")
@@ -71,13 +77,25 @@ def test_the_page_gives_the_figures_the_events_and_the_settings(show, district):
     page = show(folder)
     shares = [f"{figures['connectivity']:.1%}" for figures in result.summary["agents"].values()]
     expect(page.locator("td.headline")).to_have_text(shares)
-    expect(page.locator(".swatch").first).to_have_css("background-color", "rgb(230, 159, 0)")
+    expect(page.locator(".swatch path").first).to_have_css("fill", "rgb(230, 159, 0)")
     expect(page.locator(".facts .warning")).to_have_text("generated map")
     expect(page.locator(".credit")).to_have_text(["generated map"] * 2)
     expect(page.locator("#timeline")).to_contain_text("rsu0 fails")
     assert [bar.get_attribute("data-agent") for bar in page.locator(".misses").all()] == ["slow"]
     expect(page.locator("#latency .line")).to_have_count(3)
     expect(page.locator("#settings dl div", has_text="slow.latency")).to_contain_text("2500")
+
+
+def test_equal_curves_are_told_apart_by_their_marks(show, tmp_path):
+    scenario = cosim.load_scenario(write_lines(tmp_path / "same.jsonl", [line("aR")] * 30), {"decision.latency": 1})
+    cosim.run(scenario, agents={name: FirstLink() for name in scenario.agents}, out=tmp_path)
+    page = show(tmp_path)
+    for chart in ("timeline", "latency"):
+        marks = page.locator(f"#{chart} .mark").evaluate_all(
+            "marks => marks.map(mark => ['data-agent', 'd', 'transform'].map(name => mark.getAttribute(name)))"
+        )
+        agents, shapes, places = map(set, zip(*marks, strict=True))
+        assert agents == set(scenario.agents) and len(shapes) == len(agents) and len(places) == len(marks)
 
 
 def test_the_slider_the_chart_and_both_maps_share_one_time(show, district):

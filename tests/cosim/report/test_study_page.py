@@ -51,7 +51,7 @@ def test_means_and_intervals_follow_the_choices(show, tmp_path):
     page = show(stage(tmp_path))
     expect(page.locator(".facts li")).to_have_text(["generated map", "12 runs", "1 scenario", "3 seeds"])
     expect(first_line(page, "means")).to_have_text(["S", "2", "0.3", "3", "30.0 ± 24.8", "36.0 ± 27.3"])
-    expect(page.locator("#means h3")).to_have_text(["rsus.load = 0.3", "rsus.load = 0.7"])
+    expect(page.locator("#means h3")).to_have_text(["RSU load: 0.3", "RSU load: 0.7"])
     expect(page.locator("#means .mark")).to_have_count(8)
 
     page.locator("#others").select_option("averaged")
@@ -69,7 +69,7 @@ def test_means_and_intervals_follow_the_choices(show, tmp_path):
 def test_a_mark_stands_at_its_mean(show, tmp_path):
     page = show(stage(tmp_path))
     chart = page.locator("#means svg").first
-    mark = chart.locator("[data-agent='one-hop'] .mark").last.bounding_box()
+    mark = chart.locator(".mark[data-agent='one-hop']").last.bounding_box()
     tick = chart.get_by_text("40", exact=True).bounding_box()
     assert mark["y"] + mark["height"] / 2 == pytest.approx(tick["y"] + tick["height"] / 2, abs=1.5)
 
@@ -101,7 +101,7 @@ def test_groups_that_vary_different_keys_are_kept_apart(show, tmp_path):
     expect(page.locator("#means .mark")).to_have_count(4)
     page.locator("#against").select_option("radio.fading")
     expect(page.locator("#means h3")).to_have_text(["b"])
-    expect(page.locator("#means svg")).to_contain_text("truefalse")
+    expect(page.locator("#means .chart svg")).to_contain_text("truefalse")
     expect(page.locator("#over-time h3")).to_have_text(["a", "b"])
 
 
@@ -126,7 +126,8 @@ def test_an_agent_with_no_finished_run_and_a_study_with_none(show, tmp_path):
     expect(page.locator("main > .notice")).to_contain_text("Only 0 of 24 results")
 
 
-def test_a_study_writes_its_report(show, tmp_path):
+def test_a_study_writes_its_report(show, tmp_path, monkeypatch):
+    monkeypatch.setattr("cosim.studies.outputs.save", lambda plot, path: None)
     write_lines(tmp_path / "two.jsonl", [line("aR", cavs="ab")] * 2)
     settings = 'scenarios = ["two.jsonl"]\nseeds = 2\n[set]\nagents = ["greedy"]\ndecision.latency = 0\n'
     (tmp_path / "study.toml").write_text(settings)

@@ -7,7 +7,7 @@ import pytest
 import cosim
 from cosim.results import frames
 from cosim.results.style import colours
-from tests.cosim.staging import FirstLink, line, play, tiny
+from tests.cosim.staging import FirstLink, line, play, tiny, write_lines
 
 HOSTILE = r"=$\bad{$ <b>"
 
@@ -68,9 +68,22 @@ def test_every_output_of_a_generated_map_says_so():
 def test_the_connectivity_plot_shows_shares_the_ceiling_and_the_misses(tmp_path):
     result = play(tmp_path, [line("aR", "ab"), line("aR bR", "ab")], FirstLink(silent_at=[1]))
     lines, strip = result.plot_connectivity().axes
-    assert [curve.get_ydata().tolist() for curve in lines.lines] == [[50, 50], [50, 100]]
+    assert [curve.get_ydata().tolist() for curve in lines.lines[1:]] == [[50, 50], [50, 100]]
     (miss,) = strip.collections[0].get_paths()
     assert miss.get_extents().intervalx.tolist() == [1, 2]
+
+
+def test_agents_with_equal_curves_take_turns_with_their_markers(tmp_path):
+    scenario = cosim.load_scenario(write_lines(tmp_path / "same.jsonl", [line("aR")] * 60), {"decision.latency": 1})
+    agents = {name: FirstLink() for name in (*scenario.agents, "x" * 300)}
+    result = cosim.run(scenario, agents=agents)
+    for plot in (result.plot_connectivity(), result.plot_latency()):
+        (axes,) = plot.axes
+        marked = [curve for curve in axes.lines if curve.get_linestyle() == "None"]
+        places = [tuple(xy) for curve in marked for xy in curve.get_xydata()[curve.get_markevery()]]
+        assert len({curve.get_marker() for curve in marked}) == len(agents) and len(set(places)) == len(places) >= 24
+        plot.draw_without_rendering()
+        assert axes.get_position().width > 0.4
 
 
 @pytest.mark.parametrize("overrides", [{"traffic.cav_share": 0}, {"rsus.count": 0}, {"traffic.vehicles": 0}])

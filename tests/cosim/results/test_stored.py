@@ -115,7 +115,7 @@ def test_a_damaged_folder_is_refused_and_keeps_its_report(stored, copy, name, da
 def test_without_a_replay_only_the_map_cannot_be_plotted(copy):
     (copy / "replay.json.gz").unlink()
     loaded = cosim.load_result(copy)
-    assert len(loaded.plot_connectivity().axes[0].lines) == 1 + len(ODD_NAMES) + 1
+    assert len(loaded.plot_connectivity().axes[0].get_legend().texts) == 1 + len(ODD_NAMES) + 1
     with pytest.raises(cosim.InputError, match="no frames"):
         loaded.plot_map()
 

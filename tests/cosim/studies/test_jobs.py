@@ -1,14 +1,16 @@
 import shutil
 import sys
+from importlib.metadata import version
 
 import pytest
 
 from cosim import InputError
+from cosim.studies import jobs
 from cosim.studies.file import load_study
 from cosim.studies.jobs import prepare
 from cosim.studies.parcels import MissingFiles, Parcel
 from tests.cosim.staging import TINY
-from tests.cosim.studies.studying import write_study
+from tests.cosim.studies.studying import AGENTS, write_study
 
 SETTINGS = '[set.agent.heavy]\nuse = "mine.py:Other"\nweights = "w.txt"\n'
 
@@ -46,6 +48,32 @@ def test_an_edit_changes_the_keys_of_the_agents_that_it_affects(study, file, old
     before, path = keys(study), study.with_name(file)
     path.write_text(path.read_text().replace(old, new))
     assert changed(before, keys(study)) == affected
+
+
+@pytest.mark.parametrize("file", ["agents/flow.py", "models/gine.safetensors", "cosim/loop/referee.py"])
+def test_an_edit_to_the_product_changes_every_key(study, tmp_path, monkeypatch, file):
+    monkeypatch.setattr(jobs, "__file__", str(tmp_path / "cosim" / "studies" / "jobs.py"))
+    (source := tmp_path / file).parent.mkdir(parents=True)
+    source.write_text("1")
+    before = keys(study)
+    source.write_text("2")
+    assert changed(before, keys(study)) == set(before)
+
+
+def test_another_release_of_the_solver_changes_every_key(study, monkeypatch):
+    before = keys(study)
+    monkeypatch.setattr(jobs, "version", lambda package: version(package) + "1" * (package == "ortools"))
+    assert changed(before, keys(study)) == set(before)
+
+
+def test_an_installed_plugin_is_known_by_its_whole_package(study, tmp_path, monkeypatch):
+    (package := tmp_path / "site" / "installed_lab").mkdir(parents=True)
+    monkeypatch.syspath_prepend(package.parent)
+    monkeypatch.setattr("site.getusersitepackages", lambda: str(package.parent))
+    (package / "__init__.py").write_text(AGENTS)
+    before = keys(study, {"agents": ["installed_lab:Direct", "greedy"]})
+    (package / "rules.py").write_text("")
+    assert changed(before, keys(study, {"agents": list(before)})) == {"installed_lab:Direct"}
 
 
 def test_moving_the_files_changes_no_key(study, tmp_path):

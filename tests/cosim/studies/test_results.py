@@ -8,7 +8,7 @@ from scipy import stats
 import cosim
 from cosim.loop.ledger import ROW
 from cosim.studies.outputs import write_outputs
-from cosim.studies.store import Record, write_index, write_record
+from cosim.studies.store import Record, read_index, write_index, write_record
 from cosim.studies.tables import write_tables
 
 T_2 = 4.302653  # Student's t at 97.5% with 2 degrees of freedom, from a table
@@ -72,6 +72,28 @@ def test_a_plot_shows_the_means_and_intervals(tmp_path):
         result.plot("conectivity")
     with pytest.raises(cosim.InputError, match="use one of: 4, 2"):
         result.means(where={"rsus.count": 3})
+
+
+def test_equal_agents_stand_side_by_side(tmp_path):
+    plot = stage(tmp_path, {(count, agent): [0.3, 0.4] for count in (2, 4) for agent in "abcde"}).plot(key="rsus.count")
+    plot.draw_without_rendering()
+    means = [drawn[0] for drawn in plot.axes[0].containers]
+    x_pt = [line.get_transform().transform(line.get_xydata())[0, 0] * 72 / plot.dpi for line in means]
+    assert np.diff(x_pt).min() > 5 and len({line.get_marker() for line in means}) == 5
+
+
+def test_a_groups_plots_name_only_its_own_keys_and_scenarios_have_their_titles(tmp_path):
+    stage(tmp_path, {(count, "a"): [0.3, 0.4] for count in (2, 4, 6, 8)})
+    index = read_index(tmp_path) | {"keys": ["group", "rsus.count", "step_s"], "titles": {"S": "Porta Pia"}}
+    for run in index["runs"]:
+        value = run["values"]["rsus.count"]
+        run["values"] = {"group": "few", "rsus.count": value} if value < 5 else {"group": "slow", "step_s": value}
+    write_index(tmp_path, index)
+    result = cosim.read_study(tmp_path)
+    assert "averaged" not in result.plot(key="rsus.count").get_suptitle()
+    assert len(result.plot(key="group").axes) == 1
+    assert result.plot().axes[-1].get_xticklabels()[0].get_text() == "Porta Pia"
+    assert str(result).splitlines()[4].split()[:3] == ["S", "few", "2"]
 
 
 def test_users_text_stays_text_in_tables_plots_and_file_names(tmp_path):

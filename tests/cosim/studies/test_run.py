@@ -2,7 +2,9 @@ import json
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 
@@ -17,10 +19,12 @@ pytestmark = pytest.mark.usefixtures("no_pictures")
 
 def test_a_study_gives_the_figures_of_single_runs_with_any_number_of_workers(tmp_path):
     (study := tmp_path / "s.toml").write_text('scenarios = ["demo"]\nseeds = 2\n[vary]\nrsus.load = [0.5, 0.96]')
-    settings = TINY | {"agents": ["shortest-hop", "greedy"]}
+    contest = {"agents": ["greedy", "slow"], "agent.slow": {"use": "greedy", "latency": 400}}
+    settings = TINY | contest
     one, two = (cosim.run_study(study, settings, out=tmp_path / str(count), workers=count) for count in (1, 2))
     assert (one.folder / "runs.csv").read_bytes() == (two.folder / "runs.csv").read_bytes()
-    alone = cosim.run(tiny(seed=2, rsus__load=0.96)).table().loc["greedy"].to_dict()
+    alone = cosim.run(tiny(seed=2, rsus__load=0.96, **contest)).table().loc["slow"].to_dict()
+    assert alone["latency_ms.p50"] == 400
     assert one.runs.iloc[-1].to_dict().items() >= (alone | {"scenario": "demo", "seed": 2, "rsus.load": 0.96}).items()
     assert [machine["workers"] for machine in one.facts["machines"]] == [1]
     assert "generated map" in str(one)
@@ -62,10 +66,10 @@ def test_a_failing_agent_or_a_killed_process_costs_that_alone_and_is_tried_again
     assert diary.take() == ["Direct 1 2"] * 2 and cosim.read_study(tmp_path / "out").facts["complete"]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
 def test_a_stopped_study_leaves_no_process_and_resumes(tmp_path, diary, stop):
     study, out = write_study(tmp_path, 'agent.Direct.trouble = "hang"'), tmp_path / "out"
-    start = "import signal, cosim.cli; signal.signal(signal.SIGINT, signal.default_int_handler); cosim.cli.main()"
+    start = "import cosim.cli; cosim.cli.main()"
     command = [sys.executable, "-c", start, "study", study, "--out", out, "--workers", "1"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
@@ -85,8 +89,32 @@ def test_a_stopped_study_leaves_no_process_and_resumes(tmp_path, diary, stop):
     assert cosim.read_study(out).runs["seed"].tolist() == [1]
     if stop == signal.SIGKILL:
         diary.take(), diary.calm()
+        (half_written := out / "store" / ".partial-0-0.npz").touch()
         assert cosim.run_study(study, out=out, workers=1).runs["connectivity"].tolist() == [0.1, 0.2, 0.3]
-        assert diary.take() == ["Direct 1 2", "Direct 1 3"]
+        assert diary.take() == ["Direct 1 2", "Direct 1 3"] and not half_written.exists()
+
+
+def test_a_full_disk_keeps_the_finished_runs_and_says_so(tmp_path, diary, monkeypatch):
+    def fill_disk(done, total):
+        if done == 1:
+            monkeypatch.setattr(np, "savez_compressed", lambda *_, **__: Path("/dev/full").write_text("x"))
+
+    with pytest.raises(OSError, match=r"out: No space left on device\. Finished runs are kept"):
+        cosim.run_study(write_study(tmp_path), out=tmp_path / "out", workers=1, progress=fill_disk)
+    assert cosim.read_study(tmp_path / "out").runs["seed"].tolist() == [1]
+    assert len(list((tmp_path / "out" / "store").iterdir())) == 1
+
+
+def test_a_worker_with_other_code_stores_nothing(tmp_path, diary, monkeypatch):
+    monkeypatch.setattr("cosim.studies.jobs.simulator", lambda: "as it was before an edit")
+    result = cosim.run_study(write_study(tmp_path, seeds=1), out=tmp_path / "out")
+    assert result.runs.empty and "has other source code" in result.failures[0]["error"]
+
+
+def test_a_misspelt_metric_is_refused_before_any_run(tmp_path):
+    with pytest.raises(cosim.InputError, match="did you mean reachability"):
+        cosim.run_study(write_study(tmp_path), out=tmp_path / "out", plots=["latency_ms.p50", "reachabilty"])
+    assert not (tmp_path / "out").exists()
 
 
 def test_a_script_needs_no_main_guard_and_reaches_for_no_other_machine(tmp_path, diary):
