@@ -1,7 +1,7 @@
 """The manual: its commands and examples run, and its links lead somewhere.
 
-A page's `sh` and `python` blocks run in order, in a folder that holds the examples and the scenarios. Commands that take
-minutes or need the map server stand in `console` blocks, and are only parsed.
+A page's `sh` and `python` blocks run in order, in a folder that holds the examples and the scenarios. Commands that
+take minutes or need the map server stand in `console` blocks, and are only parsed.
 """
 
 import re

@@ -1,14 +1,18 @@
 """`cosim run`."""
 
 import sys
-from contextlib import redirect_stdout
+from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 from cosim.cli.terminal import Settings, progress_bar
+from cosim.results.folder import new_folder
+
+if TYPE_CHECKING:
+    from scenarios.schema import Scenario
 
 
 def run(
@@ -39,16 +43,18 @@ def run(
         overrides |= {"map.generated": True} if map_.lower() == "generated" else {"map.file": map_}
     loaded = load_scenario(scenario, overrides)
 
+    with nullcontext(out) if out else new_folder(loaded.name) as folder:
+        _run_into(folder, loaded, save.lower().replace(",", " ").split(), gui)
+
+
+def _run_into(folder: Path, scenario: "Scenario", save: list[str], gui: bool) -> None:
     from cosim.loop.run import run as run_scenario
-    from cosim.results.folder import new_folder_name
     from cosim.traffic.session import TrafficError
 
-    folder = out or new_folder_name(loaded.name)
-    kinds = save.lower().replace(",", " ").split()
     result = None
     try:
         with progress_bar("steps") as progress, redirect_stdout(sys.stderr):  # an agent's prints are not results
-            result = run_scenario(loaded, out=folder, save=kinds, gui=gui, progress=progress)
+            result = run_scenario(scenario, out=folder, save=save, gui=gui, progress=progress)
     except BaseException as stop:
         result = getattr(stop, "result", None)
         if not isinstance(stop, TrafficError):

@@ -6,6 +6,7 @@ import pytest
 
 import cosim
 from cosim.results import frames
+from cosim.results.folder import new_folder
 from cosim.results.style import colours
 from tests.cosim.staging import FirstLink, line, play, tiny, write_lines
 
@@ -102,3 +103,11 @@ def test_colours_stay_with_an_agent():
 def test_long_runs_keep_a_bounded_number_of_evenly_spaced_frames(tmp_path, monkeypatch):
     monkeypatch.setattr(frames, "MAX_FRAMES", 4)
     assert [frame.time_s for frame in play(tmp_path, [line("aR")] * 14).frames["it"]] == [0, 4, 8, 12]
+
+
+def test_runs_that_start_together_get_folders_of_their_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with new_folder("a") as first, new_folder("a") as second, new_folder("a") as third:
+        assert len({first, second, third}) == 3
+        (second / "summary.json").touch()
+    assert list(tmp_path.glob("results/*")) == [tmp_path / second]
