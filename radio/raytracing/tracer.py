@@ -102,7 +102,8 @@ class Tracer:
         power = dr.select(paths.valid, dr.square(dr.abs(paths.a[0][0])), 0).numpy()
         pair = paths.source_indices.numpy() * shape[1] + paths.target_indices.numpy()
         found = np.flatnonzero(power > 0)
-        directions = np.vstack([paths.k_tx.numpy(), paths.k_rx.numpy()])[:, found]
+        # Axis by axis: Dr.Jit compiles and keeps a kernel for each length of a whole vector that it converts.
+        directions = np.array([axis.numpy()[found] for axis in (*paths.k_tx, *paths.k_rx)])
         source_m = sources.numpy()[:, pair[found] // shape[1]]
         found = found[_distinct(pair[found], source_m, directions, power[found])]
         return np.bincount(pair[found], power[found], math.prod(shape)).reshape(shape).astype(np.float64)

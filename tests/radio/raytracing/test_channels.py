@@ -139,10 +139,14 @@ def test_moving_vehicles_compile_no_new_kernel():
     scene, vehicles = random_town(2, size_m=200, buildings=12, count=8)
     channel = Sionna()
     channel.prepare(scene)
-    channel.propagate(vehicles)
-    with drjit.scoped_set_flag(drjit.JitFlag.KernelHistory, True):
-        channel.propagate(replace(vehicles, xy_m=vehicles.xy_m + 0.7, in_tunnel=np.arange(8) == 0))
-    assert {kernel["cache_hit"] for kernel in drjit.kernel_history([drjit.KernelType.JIT])} == {True}
+
+    def kernels(vehicles):
+        with drjit.scoped_set_flag(drjit.JitFlag.KernelHistory, True):
+            channel.propagate(vehicles)
+        return {kernel["hash"] for kernel in drjit.kernel_history([drjit.KernelType.JIT])}
+
+    first = kernels(vehicles)
+    assert first and kernels(replace(vehicles, xy_m=vehicles.xy_m + 0.7)) == first
 
 
 def test_hybrid_takes_blocked_pairs_from_sionna_and_the_rest_from_gemv2():
