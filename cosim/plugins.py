@@ -8,13 +8,15 @@ import inspect
 import sys
 import traceback
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
 from typing import Any, cast
 
-from pydantic import ConfigDict, TypeAdapter, ValidationError
+from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
+from pydantic_core import SchemaError
 
 from agents.catalogue import AGENTS
 from agents.problem import Agent
@@ -51,7 +53,7 @@ class Kind:
         where, _, class_name = target.rpartition(":")
         try:
             module = _import_file(Path(where)) if where.lower().endswith(".py") else _import_module(where)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise InputError(f"{self.table} {name!r} cannot be loaded: {_located(error)}") from None
         classes = [key for key, value in vars(module).items() if inspect.isclass(value) and hasattr(value, self.method)]
         if class_name not in classes:
@@ -68,7 +70,7 @@ class Kind:
             return plugin(**arguments)
         except ValueError as error:
             raise InputError(f"{key}: {error}") from None
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise InputError(f"{key} cannot be constructed: {_located(error)}") from None
 
 
@@ -114,18 +116,17 @@ def _check_idle_table(kind: Kind, name: str, use: str | None, options: Mapping[s
 def _checked_options(plugin: type, options: Mapping[str, Any], key: str) -> dict[str, Any]:
     if not options:
         return {}
-    parameters = inspect.signature(plugin, eval_str=True).parameters
+    try:
+        parameters = inspect.signature(plugin, eval_str=True).parameters
+    except (NameError, AttributeError, TypeError):  # annotations that only a type checker can resolve
+        parameters = inspect.signature(plugin).parameters
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
     checked = {}
     for given, value in options.items():
         name = given if given in parameters or takes_any else given.lower()
         if name not in parameters and not takes_any:
             raise InputError(f"{key}.{given}: unknown option; {suggest(given, parameters)}")
-        annotation = parameters[name].annotation if name in parameters else inspect.Parameter.empty
-        adapter: TypeAdapter[Any] = TypeAdapter(
-            Any if annotation is inspect.Parameter.empty else annotation,
-            config=ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False),
-        )
+        adapter = _adapter(parameters[name].annotation if name in parameters else Any)
         try:
             checked[name] = adapter.validate_python(value)
         except ValidationError as error:
@@ -133,6 +134,16 @@ def _checked_options(plugin: type, options: Mapping[str, Any], key: str) -> dict
         if isinstance(value, bool) and not isinstance(checked[name], bool):
             raise InputError(f"{key}.{given}: should be a number, not true or false")
     return checked
+
+
+def _adapter(annotation: Any) -> TypeAdapter[Any]:
+    """Check an option by its annotation, or not at all where there is none that pydantic can use."""
+    if annotation is not inspect.Parameter.empty and not isinstance(annotation, str):
+        # Dataclasses and models refuse any configuration but their own.
+        for config in (ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False), None):
+            with suppress(PydanticUserError, SchemaError):
+                return TypeAdapter(annotation, config=config)
+    return TypeAdapter(Any)
 
 
 def _import_file(path: Path) -> ModuleType:
@@ -163,7 +174,7 @@ def _look_last_in(folder: Path) -> None:
         sys.path.append(str(folder))
 
 
-def _located(error: Exception) -> str:
+def _located(error: BaseException) -> str:
     """Describe an error in a user's code in one line, with the place where it was raised."""
     frame = traceback.extract_tb(error.__traceback__)[-1]
     in_users_code = frame.filename != __file__ and not isinstance(error, SyntaxError | OSError | ModuleNotFoundError)

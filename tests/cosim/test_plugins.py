@@ -19,6 +19,23 @@ class Mine:
     def decide(self, snapshot):
         return cosim.Decision([cosim.NO_HOP] * snapshot.n_cavs)
 """
+TYPED = """
+from dataclasses import dataclass
+from typing import Protocol
+
+@dataclass
+class Settings:
+    depth: int
+
+class Scorer(Protocol):
+    def score(self): ...
+
+class Typed:
+    def __init__(self, option: {}):
+        self.option = option
+
+    def decide(self, snapshot): ...
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -49,6 +66,15 @@ def test_make_agent_takes_options_as_keywords(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("annotation", "value", "expected"),
+    [("'torch.device'", "cpu", "'cpu'"), ("Settings", {"depth": 2}, "Settings(depth=2)"), ("Scorer", 3, "3")],
+)
+def test_any_annotation_will_do(tmp_path, annotation, value, expected):
+    (tmp_path / "typed.py").write_text(TYPED.format(annotation))
+    assert repr(cosim.make_agent("typed.py:Typed", option=value).option) == expected
+
+
+@pytest.mark.parametrize(
     ("overrides", "message"),
     [
         ({"agents": ["gredy"]}, "unknown agent 'gredy'; did you mean greedy"),
@@ -60,11 +86,13 @@ def test_make_agent_takes_options_as_keywords(tmp_path):
         ({"agents": ["absent.py:Mine"]}, "No such file"),
         ({"agents": ["mine.py:Min"]}, "no class Min with a method decide; did you mean Mine"),
         ({"agents": ["broken.py:Mine"]}, r"ZeroDivisionError: .*broken.py, line 2"),
+        ({"agents": ["script.py:Mine"]}, "'.*script.py:Mine' cannot be loaded: SystemExit: no GPU"),
     ],
 )
 def test_bad_agents(tmp_path, overrides, message):
     (tmp_path / "mine.py").write_text(AGENT)
     (tmp_path / "broken.py").write_text("\n1 / 0")
+    (tmp_path / "script.py").write_text("raise SystemExit('no GPU')")
     with pytest.raises(cosim.InputError, match=message):
         make_agents(tiny(**overrides))
 
