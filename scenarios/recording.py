@@ -5,6 +5,7 @@ snapshot, and `run` to the first line: its settings, its map and the snapshot be
 """
 
 import json
+import logging
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from agents.catalogue import AGENTS
@@ -19,8 +21,6 @@ from agents.problem import Snapshot
 from agents.snapshot_file import parse_snapshot, read_lines, snapshot_line
 from scenarios.errors import InputError
 from scenarios.schema import Scenario
-
-_STILL_SETTABLE = ("radio.medium", "rsus.max_capacity_mbps")
 
 
 class _Run(BaseModel):
@@ -58,12 +58,15 @@ def run_header(scenario: Scenario, map_facts: dict[str, Any], warm_up: Snapshot)
 
 def recorded_settings(path: Path, given: dict[str, Any]) -> dict[str, Any]:
     """Return the settings that a snapshot file brings, once sure that those `given` can have an effect on it."""
-    for table in ("traffic", "rsus", "radio"):
-        for key in given[table] if isinstance(given.get(table), dict) else ():
-            if f"{table}.{key}" not in _STILL_SETTABLE:
-                raise InputError(f"{path}: {table}.{key} cannot change saved snapshots; run the scenario itself")
     first, *second = _head(path, 2)
-    settings = _without_plugins(first.extras.run.settings) if first.extras.run else {}
+    settings = _without_plugins(path, first.extras.run.settings) if first.extras.run else {}
+    keys = _world_keys(given) - {"radio.medium"}
+    if not first.extras.run and _changes_a_load(given):  # a load is a share of a full capacity, which the file lacks
+        if "rsus.max_capacity_mbps" not in keys:
+            settings["rsus"] = {"sites": _unloaded_sites(first.snapshot)}
+        keys.discard("rsus.max_capacity_mbps")
+    if keys:
+        raise InputError(f"{path}: {min(keys)} cannot change saved snapshots; run the scenario itself")
     if second and (step_s := second[0].snapshot.time_s - first.snapshot.time_s) > 0:
         settings.setdefault("step_s", round(step_s, 6))
     if first.snapshot.max_hops:
@@ -102,11 +105,32 @@ def recorded_snapshots(path: Path, scenario: Scenario) -> Iterator[tuple[Snapsho
         yield snapshot, line.extras.vehicles or snapshot.n_cavs
 
 
-def _without_plugins(settings: dict[str, Any]) -> dict[str, Any]:
+def _world_keys(given: dict[str, Any]) -> set[str]:
+    tables = [table for table in ("traffic", "rsus", "radio") if isinstance(given.get(table), dict)]
+    return {f"{table}.{key}" for table in tables for key in given[table]}
+
+
+def _changes_a_load(given: dict[str, Any]) -> bool:
+    events = given["events"] if isinstance(given.get("events"), list | tuple) else ()
+    return any(isinstance(event, dict) and "load" in event for event in events)
+
+
+def _unloaded_sites(snapshot: Snapshot) -> list[dict[str, Any]]:
+    rsus = zip(snapshot.rsu_ids, np.nan_to_num(snapshot.rsu_xy_m).tolist(), snapshot.rsu_capacity_mbps, strict=True)
+    return [{"id": rsu, "x_m": x, "y_m": y, "max_capacity_mbps": mbps, "load": 0} for rsu, (x, y), mbps in rsus]
+
+
+def _without_plugins(path: Path, settings: dict[str, Any]) -> dict[str, Any]:
     """A data file must not make us run code, so of the agents that it names only the shipped ones are kept."""
     tables = {name: table for name, table in settings.get("agent", {}).items() if table.get("use", name) in AGENTS}
     theirs = set(settings.get("agent", {})) - set(tables)
     agents = [name for name in settings.get("agents", ()) if name in tables or name in set(AGENTS) - theirs]
+    if left_out := [name for name in settings.get("agents", ()) if name not in agents]:
+        logging.getLogger("cosim").warning(
+            "%s: a snapshot file brings only shipped agents; to replay %s too, give the name and the options again",
+            path.name,
+            ", ".join(map(repr, left_out)),
+        )
     kept = {key: value for key, value in settings.items() if key not in ("agents", "channel", "map")}
     return kept | {"agent": tables} | ({"agents": agents} if agents else {})
 

@@ -11,9 +11,17 @@ EVENTS = [
     {"time_s": 2.7, "rsu": "rsu0", "action": "return"},
     {"time_s": 3, "rsu": "rsu1", "load": 0.97},
 ]
+CONTROL = {"latency": 5, "report_delay_ms": 10, "route_delay_ms": 7, "switch_ms": 120, "late": "drop"}
 
 
-@pytest.mark.parametrize("overrides", [{}, {"events": EVENTS, "step_s": 0.3, "decision.max_hops": 2}])
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        {},
+        {"events": EVENTS, "step_s": 0.3, "decision.max_hops": 2},
+        {"events": EVENTS, "step_s": 0.1, "decision": CONTROL, "delivery": {}},
+    ],
+)
 def test_a_replay_gives_the_same_result(tmp_path, overrides):
     scenario = tiny(agents=["greedy", "slow"], agent={"slow": {"use": "shortest-hop", "latency": 1500}}, **overrides)
     live = cosim.run(scenario, out=tmp_path / "live", save=["snapshots"])
@@ -26,11 +34,12 @@ def test_a_replay_gives_the_same_result(tmp_path, overrides):
     assert [snapshot.n_links for snapshot in saved] == live.steps.query("agent == 'greedy'")["links"].tolist()
 
 
-def test_a_snapshot_file_cannot_name_code_to_run(tmp_path):
+def test_a_snapshot_file_cannot_name_code_to_run(tmp_path, caplog):
     settings = {"agents": ["greedy", "x.py:X", "milp", "y"], "agent": {"milp": {"use": "x.py:X"}, "y": {"use": "m:X"}}}
     first = line("aR") | {"run": {"settings": settings, "map": {}, "warm_up": line("aR")}}
     scenario = cosim.load_scenario(write_lines(tmp_path / "s.jsonl", [first]))
     assert (scenario.agents, scenario.agent) == (("greedy",), {})
+    assert "to replay 'x.py:X', 'milp', 'y' too" in caplog.text
 
 
 def test_another_simulators_file_sets_the_step(tmp_path):
@@ -48,6 +57,7 @@ def test_another_simulators_file_sets_the_step(tmp_path):
         ([0, 1, 5], {}, "line 3: time_s is 5, not 2"),
         ([0, 1], {"duration_s": 9}, "holds 2 s"),
         ([0, 1], {"radio.channel": "3gpp"}, "radio.channel cannot change saved snapshots"),
+        ([0, 1], {"rsus.max_capacity_mbps": 10}, "rsus.max_capacity_mbps cannot change saved snapshots"),
         ([0, 1], {"feedback": {}}, "no traffic to steer"),
         ([0, 1], {"radio.medium": "shared"}, "no interference"),
     ],

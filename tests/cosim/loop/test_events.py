@@ -26,8 +26,10 @@ def test_an_rsu_returns_between_steps_and_the_ceiling_follows(tmp_path):
     assert recoveries_s(result) == [0, 0.5]  # nobody could be served after the failure
 
 
-def test_a_load_leaves_its_share_of_the_maximum_capacity(tmp_path):
-    result = play(tmp_path, [line("aR bR cR", "abc")] * 2, events=[{"time_s": 0.5, "rsu": "R", "load": 0.975}])
+@pytest.mark.parametrize(("load", "given"), [(0.75, {}), (0.875, {"rsus.max_capacity_mbps": 200})])
+def test_a_load_leaves_its_share_of_the_full_capacity_which_is_the_files_unless_given(tmp_path, load, given):
+    events = [{"time_s": 0.5, "rsu": "R", "load": load}]
+    result = play(tmp_path, [line("aR bR cR", "abc")] * 2, events=events, **given)
     assert result.steps["served"].tolist() == [2.5, 2]  # 25 Mbit/s are left
 
 
