@@ -32,7 +32,7 @@ class SharedMedium:
         snapshot, heard = network.snapshot, network.step.heard
         assert heard is not None
         ideal = score(snapshot, routes)
-        sends = ideal.reached & (ideal.hops <= (snapshot.max_hops or snapshot.n_cavs))
+        sends = ideal.reached & (ideal.hops <= snapshot.hop_limit)
         air = _Air(
             np.searchsorted(heard.source, np.arange(snapshot.n_cavs + 1)),
             np.array(heard.target),

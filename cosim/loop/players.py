@@ -3,10 +3,11 @@
 import gc
 import traceback
 from collections.abc import Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from time import perf_counter_ns
 from typing import Any, Protocol
 
+import numpy as np
 import simpy
 
 from agents.checks import checked_routes
@@ -36,11 +37,12 @@ def timed_decision(agent: Agent, snapshot: Snapshot) -> tuple[Ints | None, int |
 
     The garbage collector rests meanwhile, as under `timeit`: an agent does not pay for the garbage of others.
     """
+    shown = snapshot if type(agent).__module__.startswith("agents.") else _own_copy(snapshot)
     collecting = gc.isenabled()
     gc.disable()
     try:
         start_ns = perf_counter_ns()
-        decision = agent.decide(snapshot)
+        decision = agent.decide(shown)
         wall_us = (perf_counter_ns() - start_ns) / 1e3
         if decision is None:
             return None, None, wall_us
@@ -50,6 +52,14 @@ def timed_decision(agent: Agent, snapshot: Snapshot) -> tuple[Ints | None, int |
     finally:
         if collecting:
             gc.enable()
+
+
+def _own_copy(snapshot: Snapshot) -> Snapshot:
+    """Read-only is not enough for a user's agent: PyTorch writes to such arrays, and NumPy reshapes them in place."""
+    arrays: dict[str, Any] = {
+        name: value.copy() for name, value in vars(snapshot).items() if isinstance(value, np.ndarray)
+    }
+    return replace(snapshot, **arrays)
 
 
 def reset(agent: Agent, seed: int) -> None:

@@ -37,10 +37,8 @@ class Seat:
         figures = {key: value for report in self.reporters for key, value in report().items()}
         figures["route_changes_per_cav_min"] = ratio(self.referee.route_changes, self.ledger.present_us / 60e6)
         if self.error:  # figures for part of a run would not compare with the others'
-            return dict.fromkeys(figures) | {
-                "latency_ms": dict.fromkeys(("p50", "p95", "p99", "max")),
-                "error": self.error,
-            }
+            blank = {key: dict.fromkeys(value) if isinstance(value, dict) else None for key, value in figures.items()}
+            return {**blank, "error": self.error}
         return figures
 
 

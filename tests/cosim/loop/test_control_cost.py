@@ -31,3 +31,9 @@ def test_a_change_of_next_hop_silences_the_cav_and_those_behind_it(tmp_path):
 def test_an_interruption_lasts_into_the_next_step(tmp_path):
     lines = [line("aR", rsus="RS"), line("aS", rsus="RS"), line("aS", "ba", "RS")]
     assert play(tmp_path, lines, decision__switch_ms=1250).steps["served"].tolist() == [1, 0, 0.75]
+
+
+@pytest.mark.parametrize(("latency", "served"), [(5, [1, 0.97, 0.97]), (6, [1, 0, 1])])
+def test_a_decision_is_dropped_if_its_routes_would_arrive_late(tmp_path, latency, served):
+    rules = {"latency": latency, "report_delay_ms": 10, "route_delay_ms": 15, "late": "drop"}
+    assert play(tmp_path, HOPPING, decision=rules).steps["served"].tolist() == served

@@ -44,3 +44,16 @@ def test_each_agent_has_the_traffic_of_the_seed_until_it_steers():
     plain = cosim.run(tiny(agents=["greedy", "shortest-hop"]))
     patient = cosim.run(tiny(agents=["greedy", "shortest-hop"], feedback={"grace_s": 100}))
     assert patient.steps.equals(plain.steps)
+
+
+def test_a_failed_agent_has_the_same_figures_but_null_and_the_next_one_still_drives():
+    class Broken:
+        def decide(self, snapshot):
+            assert snapshot.time_s < 2
+
+    settings = {"feedback": {"grace_s": 1}, "delivery": {}, "duration_s": 4}
+    result = cosim.run(tiny(agents=["broken", "greedy"], **settings), agents={"broken": Broken()})
+    alone = cosim.run(tiny(**settings))
+    assert result.summary["agents"]["greedy"] == alone.summary["agents"]["greedy"]
+    assert list(result.table()) == [*alone.table(), "error"]
+    assert result.table().loc["broken"].dropna().index.tolist() == ["error"]

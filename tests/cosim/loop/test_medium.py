@@ -14,11 +14,11 @@ from scenarios.schema import RadioSpec
 from tests.cosim.staging import FirstLink, line, tiny
 
 
-def rates_mbps(snrs, routes, subchannels):
+def rates_mbps(snrs, routes, subchannels, max_hops=None):
     """Rate the routes' links in 10 MHz. `snrs` are linear; a pair below 1 is heard but has no link."""
     ids = "abRS"
     links = " ".join(ends for ends, snr in snrs.items() if snr >= 1)
-    snapshot = parse_snapshot(json.dumps(line(links, "ab", "RS")))[1]
+    snapshot = parse_snapshot(json.dumps(line(links, "ab", "RS") | {"max_hops": max_hops}))[1]
     ordered = sorted((ids.index(ends[0]), ids.index(ends[1]), 10 * math.log10(snr)) for ends, snr in snrs.items())
     source, target, snr_db = map(np.array, zip(*ordered, strict=True))
     unused = dict.fromkeys(("distance_m", "link_class", "loss_db", "capacity_mbps"))
@@ -44,6 +44,10 @@ def test_subchannels_part_the_senders_and_halve_band_and_noise():
 
 def test_a_relay_listens_half_of_the_time_and_sends_in_the_other():
     assert rates_mbps({"aR": 15, "ba": 7, "ab": 7}, "Ra", 1) == pytest.approx([40 / 2, 30 / 2])
+
+
+def test_a_cav_beyond_the_hop_limit_neither_interferes_nor_takes_its_relays_time():
+    assert rates_mbps({"aR": 15, "ba": 7, "ab": 7, "bR": 0.5}, "Ra", 1, max_hops=1)[0] == pytest.approx(40)
 
 
 def test_agents_see_the_same_links_on_both_media_and_sharing_costs_service():

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import cosim
-from tests.cosim.staging import FirstLink, line, play, tiny
+from tests.cosim.staging import FirstLink, line, play, tiny, write_lines
 
 HOPPING = [line(links, rsus="RS") for links in ("aR", "aS", "aR", "aS", "aR", "aS")]
 
@@ -155,3 +155,24 @@ def test_an_agent_that_raises_or_meddles_leaves_the_others_alone():
     assert "in decide" in result.summary["agents"]["meddler"]["error"]
     assert result.summary["agents"]["meddler"]["connectivity"] is None
     assert result.summary["agents"]["greedy"] == cosim.run(tiny()).summary["agents"]["greedy"]
+
+
+@pytest.mark.filterwarnings("ignore:The given NumPy array is not writable")
+def test_what_gets_round_read_only_changes_only_the_agents_own_copy(tmp_path):
+    import torch
+
+    class Normaliser(FirstLink):
+        def decide(self, snapshot):
+            decision = super().decide(snapshot)
+            torch.from_numpy(snapshot.demand_mbps).div_(10)
+            snapshot.rsu_capacity_mbps.shape = (-1, 1)
+            return decision
+
+    other = FirstLink()
+    scenario = cosim.load_scenario(
+        write_lines(tmp_path / "s.jsonl", [line("aR bR cR", "abc", rsu_mbps=25)] * 2), {"agents": ["first", "other"]}
+    )
+    result = cosim.run(scenario, agents={"first": Normaliser(), "other": other})
+    assert column(result, "served") == [2] * 4
+    assert other.seen[-1].demand_mbps.tolist() == [10, 10, 10]
+    assert other.seen[-1].rsu_capacity_mbps.tolist() == [25]
