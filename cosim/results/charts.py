@@ -39,7 +39,8 @@ def plot_connectivity(summary: Summary, steps: pd.DataFrame) -> Figure:
         lines.set(ylabel=f"CAVs served (%){averaged}", ylim=(0, 102), xlim=(0, n_steps * step_s))
         lines.set_title(literal(caption(summary)))
         handles, labels = lines.get_legend_handles_labels()
-        lines.legend([*handles, ceiling], [*labels, "proven ceiling"], title="agent, connectivity", **_BESIDE)
+        labels.append("proven ceiling" + ",\nin each agent's colour" * own_traffic)
+        lines.legend([*handles, ceiling], labels, title="agent, connectivity", **_BESIDE)
         if missing:
             _mark_misses(plot.axes[1], steps, missing, step_s)
         else:
