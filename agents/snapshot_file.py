@@ -24,19 +24,20 @@ _CLASSES = ("LOS", "NLOSv", "NLOSb")
 _GZIP_MAGIC = b"\x1f\x8b"
 
 _Figure = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+_Metres = Annotated[_Figure, Field(ge=-1e9, le=1e9)]  # well within single precision
 _Rate = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=0, le=1e12)]
 
 
 class _Node(TypedDict):
     id: str
-    x_m: _Figure | None
-    y_m: _Figure | None
+    x_m: _Metres | None
+    y_m: _Metres | None
 
 
 class _Cav(_Node):
     demand_mbps: _Rate
-    vx_mps: NotRequired[_Figure | None]
-    vy_mps: NotRequired[_Figure | None]
+    vx_mps: NotRequired[_Metres | None]
+    vy_mps: NotRequired[_Metres | None]
     next_hop: NotRequired[str | None]
 
 
@@ -188,6 +189,8 @@ def _link_classes(links: list[_Link]) -> list[int]:
 def _explain(error: ValidationError) -> str:
     fault = error.errors(include_url=False)[0]
     where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"]).lstrip(".")
+    if (isinstance(fault["input"], list) and not where) or fault["input"] in (b"[", b"{"):
+        return "one JSON document, not JSON Lines; write one JSON object on each line, with no list round them"
     if fault["type"] == "json_invalid":
         cause = fault["ctx"]["error"].replace("line 1 ", "")
         return f"not JSON, or cut off ({cause}); write each snapshot whole on one line, in UTF-8"

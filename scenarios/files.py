@@ -1,4 +1,4 @@
-"""Writing files so that a reader finds them whole or not at all."""
+"""Finding files, and writing them so that a reader finds them whole or not at all."""
 
 import os
 import uuid
@@ -9,9 +9,14 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 
+def from_home(path: str | Path) -> Path:
+    """Expand a leading tilde. Unlike `Path.expanduser`, this leaves a name such as `~draft.toml` alone."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def cache_dir() -> Path:
     """Return the folder for downloaded and built maps: COSIM_CACHE, or the user's cache."""
-    return Path(os.environ.get("COSIM_CACHE") or user_cache_path("v2x-cosim")).expanduser()
+    return from_home(os.environ.get("COSIM_CACHE") or user_cache_path("v2x-cosim"))
 
 
 @contextmanager

@@ -8,8 +8,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from agents.snapshot_file import read_snapshots
 from scenarios import names
 from scenarios.errors import InputError
+from scenarios.files import from_home
 from scenarios.maps.load import OSM_ENDINGS
 from scenarios.maps.sumo_config import is_sumo_config
 from scenarios.problems import explain, suggest
@@ -18,6 +20,7 @@ from scenarios.schema import Scenario, is_snapshot_file
 
 SHIPPED = Path(__file__).parent
 MAX_TOML_BYTES = 5_000_000
+_KINDS = "a scenario is TOML, a map is .osm, .osm.pbf or .sumocfg, and snapshots are JSON Lines named .jsonl"
 # An override of one key of such a pair displaces the other.
 _RIVALS = (("rsus", "count", "sites"), ("map", "file", "generated"))
 
@@ -36,7 +39,7 @@ def load_scenario(source: str | Path, overrides: Mapping[str, Any] | None = None
     names.anchor(settings, path.parent)
     if isinstance(settings.get("map"), dict):
         settings["map"].setdefault("name", path.stem)
-    return scenario_from(settings, overrides or {}, str(source), path.name.partition(".")[0])
+    return scenario_from(settings, overrides or {}, str(source), names.title(path))
 
 
 def scenario_from(settings: dict[str, Any], overrides: Mapping[str, Any], source: str, name: str = "") -> Scenario:
@@ -64,14 +67,18 @@ def scenario_from(settings: dict[str, Any], overrides: Mapping[str, Any], source
 
 def find_scenario(source: str | Path) -> Path:
     """Return the file that a path or a shipped name stands for."""
-    path = Path(source).expanduser()
+    path = from_home(source)
     if path.is_file():
         return path.absolute()
     shipped = shipped_scenarios()
     for name, file in shipped.items():
         if names.plain(name) == names.plain(str(source)):
             return file
-    if path.suffix or path.is_dir():
+    if path.is_dir():
+        raise InputError(f"{source} is a folder; name the scenario, map or snapshot file in it")
+    if any(study.stem == names.plain(str(source)) for study in SHIPPED.glob("studies/*.toml")):
+        raise InputError(f"{source} is a study, not a scenario; give it to cosim study")
+    if path.suffix:
         raise InputError(f"{source}: no such file; check the path, or name a shipped scenario: {', '.join(shipped)}")
     raise InputError(f"{source}: neither a file nor a shipped scenario; {suggest(str(source), shipped)}")
 
@@ -107,7 +114,13 @@ def parse_setting(text: str) -> tuple[str, Any]:
 def _settings_of(path: Path) -> dict[str, Any]:
     if is_snapshot_file(path) or is_sumo_config(path) or path.name.lower().endswith(OSM_ENDINGS):
         return {"map": {"file": path.name}}
-    return read_toml(path)
+    try:
+        settings = read_toml(path)
+    except InputError as error:
+        raise InputError(f"{error}" if path.suffix.lower() == ".toml" else f"{error} ({_KINDS})") from None
+    if "map" not in settings and settings.keys() & {"scenarios", "group"}:
+        raise InputError(f"{path} is a study, not a scenario; give it to cosim study")
+    return settings
 
 
 def _keep_anchored(changes: dict[str, Any], settings: dict[str, Any]) -> None:
@@ -124,6 +137,11 @@ def _add_recorded(settings: dict[str, Any]) -> None:
     """Saved snapshots bring the settings of their run, as defaults."""
     file = settings["map"].get("file")
     if isinstance(file, str) and is_snapshot_file(Path(file)):
+        if file.lower().removesuffix(".gz").endswith(".json"):  # could as well be a map or a run's summary
+            try:
+                next(read_snapshots(file), None)
+            except ValueError as error:
+                raise InputError(f"{error} ({_KINDS})") from None
         recorded = recorded_settings(Path(file), settings)
         _merge(recorded, settings)
         settings.update(recorded)

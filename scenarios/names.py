@@ -1,4 +1,4 @@
-"""The names of agents and channels, and the paths among their options, as users type them."""
+"""The names of files, agents and channels, and the paths among their options, as users type them."""
 
 import re
 from collections.abc import Collection
@@ -7,11 +7,17 @@ from typing import Any
 
 from agents.catalogue import AGENTS
 from radio.catalogue import CHANNELS
+from scenarios.files import from_home
 
 
 def plain(name: str) -> str:
     """Reduce a name to what tells it from others: `One_Hop` and `one-hop` are the same."""
     return re.sub(r"[\s_-]+", "-", name.strip().lower())
+
+
+def title(path: Path) -> str:
+    """Return a file's name without the endings that tell its kind: `load 0.5.jsonl.gz` gives `load 0.5`."""
+    return re.sub(r"(?i)(\.(toml|osm|pbf|xml|sumocfg|sumo|cfg|jsonl|ndjson|json|gz|bz2))+$", "", path.name)
 
 
 def anchor(settings: dict[str, Any], folder: Path) -> None:
@@ -67,4 +73,4 @@ def _named(settings: dict[str, Any], kind: str) -> list[str]:
 
 def _anchor_path(table: object, key: str, folder: Path) -> None:
     if isinstance(table, dict) and isinstance(table.get(key), str | Path):
-        table[key] = str(folder / Path(table[key]).expanduser())
+        table[key] = str(folder / from_home(table[key]))

@@ -56,6 +56,10 @@ def _describe(detail: ErrorDetails, model: type[BaseModel] | None) -> tuple[str,
             return where, "unknown key; " + _hint(str(detail["loc"][-1]), table, model)
         case "missing":
             return where, "is missing; add it"
+        case "too_short":
+            return where, "is empty; give at least one"
+        case "too_long":
+            return where, "has {actual_length:,} entries; the limit is {max_length:,}".format(**detail["ctx"])
         case "value_error":
             return where, str(detail["ctx"]["error"])
     return where, _TOML_WORDS.get(detail["type"], detail["msg"].removeprefix("Input ").partition(", unable")[0])

@@ -1,5 +1,6 @@
 """The keys of a scenario file, with their defaults and limits."""
 
+from numbers import Real
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -91,7 +92,12 @@ class TrafficSpec(Table):
     @field_validator("demand_mbps", mode="before")
     @classmethod
     def _one_number(cls, demand: object) -> object:
-        return demand if isinstance(demand, list | tuple) else (demand, demand)
+        if isinstance(demand, list | tuple):
+            if len(demand) == 2:
+                return demand
+        elif isinstance(demand, Real):
+            return demand, demand
+        raise ValueError("should be one number, or the lowest and the highest, as in [5, 25]")
 
     @field_validator("demand_mbps")
     @classmethod
@@ -311,4 +317,4 @@ class Scenario(Table):
 
 
 def is_snapshot_file(path: Path) -> bool:
-    return path.name.lower().endswith((".jsonl", ".jsonl.gz"))
+    return path.name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson", ".json"))

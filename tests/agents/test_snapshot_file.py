@@ -76,7 +76,10 @@ def test_files_as_people_save_them(tmp_path, content):
         ('{"name"', '{"format": 2, "name"', "format 2 is newer"),
         ('{"name"', '{"max_hops": 0, "name"', "max_hops is 0"),
         ("812.5}]}", "81", "not JSON, or cut off"),
-        (LINE, "[1]", "one JSON object"),
+        ('"x_m": 50', '"x_m": 1e300', r"rsus\[0\].x_m is 1e\+300"),
+        (LINE, "1", "one JSON object"),
+        (LINE, f"[{LINE}]", "not JSON Lines"),
+        (LINE, json.dumps(json.loads(LINE), indent=1), "not JSON Lines"),
     ],
 )
 def test_a_fault_is_named_by_line_and_cause(tmp_path, good, bad, cause):

@@ -1,3 +1,5 @@
+import gzip
+import json
 import re
 from pathlib import Path
 
@@ -5,6 +7,7 @@ import pytest
 
 from scenarios.errors import InputError
 from scenarios.load import load_scenario, parse_setting, shipped_scenarios
+from tests.cosim.staging import line
 
 CLEAN = """name = "Città"
 agents = ["one-hop", "slow"]
@@ -109,7 +112,10 @@ def test_settings_are_toml_or_text(text, setting):
         ({"step_s": 0.01}, "step_s: should be greater than or equal to 0.1"),
         ({"decision.latency": "fast"}, "decision.latency: should be 'measured', or should be a valid number"),
         ({"agents": ["greedy", "Greedy"]}, "listed twice"),
-        ({"agents": []}, "agents: "),
+        ({"agents": []}, "agents: is empty; give at least one"),
+        ({"traffic.demand_mbps": [1, 2, 3]}, "demand_mbps: should be one number, or the lowest and the highest"),
+        ({"traffic.demand_mbps": "5,25"}, "as in [5, 25] (found '5,25')"),
+        ({"rsus.sites": [{"x_m": 0, "y_m": 0}] * 1001}, "rsus.sites: has 1,001 entries; the limit is 1,000"),
         ({"rsus.sites": [{"lat": 41}]}, "rsus.sites[1]: give either lat and lon, or x_m and y_m"),
         ({"map.centre": {"lat": 139.7, "lon": 35.7}}, "139.7 is no latitude, so lat and lon look swapped"),
         ({"rsus": 4}, "rsus: should be a table"),
@@ -131,3 +137,30 @@ def test_bad_values_name_the_file_the_key_and_the_fix(load, overrides, message):
 def test_bad_files(load, text, message):
     with pytest.raises(InputError, match=message):
         load(text)
+
+
+@pytest.mark.parametrize("ending", [".ndjson", ".json", ".JSONL.GZ", ".json.gz"])
+def test_snapshot_files_under_any_usual_ending(tmp_path, ending):
+    path, text = tmp_path / f"load 0.5{ending}", f"{json.dumps(line('aR'))}\n".encode() * 3
+    path.write_bytes(gzip.compress(text) if ending.lower().endswith(".gz") else text)
+    scenario = load_scenario(path)
+    assert (scenario.name, scenario.recording, scenario.n_steps) == ("load 0.5", path, 3)
+
+
+@pytest.mark.parametrize(
+    ("source", "text", "message"),
+    [
+        ("summary.json", '{\n"format": 1\n}', "not JSON Lines.*a scenario is TOML"),
+        ("city.yaml", "map: city.osm", "not valid TOML.*a map is .osm"),
+        ("grid.toml", 'scenarios = ["demo"]', "is a study, not a scenario; give it to cosim study"),
+        ("districts", None, "is a study"),
+        (".", None, "is a folder"),
+        ("~draft.toml", None, "no such file"),
+    ],
+)
+def test_a_file_of_another_kind_is_named_as_such(tmp_path, monkeypatch, source, text, message):
+    monkeypatch.chdir(tmp_path)
+    if text:
+        Path(source).write_text(text)
+    with pytest.raises(InputError, match=message):
+        load_scenario(source)
