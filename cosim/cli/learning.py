@@ -1,14 +1,17 @@
 """`cosim dataset`, `cosim train` and `cosim evaluate`."""
 
+import sys
+from contextlib import redirect_stdout
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from cosim.cli.study import Scheduler, Workers
 from cosim.cli.terminal import Settings, progress_bar
 from scenarios.errors import InputError
+from scenarios.files import from_home
 
 Dataset = Annotated[Path, Argument(help="A folder written by `cosim dataset`.")]
 
@@ -26,10 +29,10 @@ def dataset(
     from cosim.learning.manifest import describe
     from scenarios.load import parse_setting
 
-    files = [Path(source).expanduser() for source in sources]
+    files = [from_home(source) for source in sources]
     studies = [file.suffix.lower() == ".toml" or not (file.suffix or file.is_file()) for file in files]
     if studies == [True]:
-        with progress_bar("runs") as progress:
+        with progress_bar("runs") as progress, redirect_stdout(sys.stderr):  # a plug-in's prints are not results
             overrides = dict(map(parse_setting, settings or []))
             built = from_study(
                 sources[0], out, overrides, workers=workers, scheduler=scheduler, check=check, progress=progress
@@ -91,6 +94,7 @@ def evaluate(
     """Measure weights on a dataset: agreement link by link, and each agent's share of the optimum and latency."""
     from agents.gine.scorer import Scorer
     from cosim.learning.evaluate import evaluate, make_agents
+    from cosim.learning.files import claimed
     from cosim.learning.manifest import in_split, read_manifest
 
     entries = in_split(read_manifest(dataset).shards, split, dataset)
@@ -98,10 +102,13 @@ def evaluate(
         scorer = Scorer(weights)
     except ValueError as error:
         raise InputError(str(error)) from None
-    if out.is_file() or any(out.glob("*")):
-        raise InputError(f"{out} is not empty; give another --out, or delete it")
-    evaluation = evaluate(dataset, entries, scorer, make_agents(agents.split(","), weights), sample)
-    evaluation.save(out)
+    with redirect_stdout(sys.stderr):  # an agent's prints are not results
+        made = make_agents(agents.split(","), weights)
+        with claimed(out, "is not empty"):
+            evaluation = evaluate(dataset, entries, scorer, made, sample)
+            evaluation.save(out)
     for table in (evaluation.thresholds(), evaluation.agents):
         print(table.to_string(index=False, float_format="{:.4f}".format), end="\n\n")
     print(f"Served and reached are shares of the optimum. The full sweep and the plot are in {out}")
+    if evaluation.failed:
+        raise Exit(1)

@@ -63,6 +63,10 @@ def _configured(name: str, settings: list[str]) -> tuple["Agent", int, int | Non
         else:
             overrides[f"agent.{json.dumps(name)}.{key}"] = value
     scenario = scenario_from({"map": {"generated": True}}, overrides, "--set")
+    for other in scenario.agent.keys() - set(scenario.agents):
+        raise InputError(f"--set agent.{other}: no effect, as the agent is {name}; add --agent {other}, or remove it")
+    if any(table.latency is not None for table in scenario.agent.values()):
+        raise InputError("--set latency: no effect, as there is no clock here; give the file to cosim run instead")
     (solver,) = make_agents(scenario).values()
     return solver, scenario.seed, scenario.decision.max_hops
 

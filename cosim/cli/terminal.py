@@ -7,11 +7,13 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from scenarios.errors import InputError
+from scenarios.files import from_home
 
 Settings = Annotated[
     list[str] | None,
@@ -31,15 +33,27 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def guard(**options: Any) -> None:
+        # A shell leaves the tilde of --out=~/runs alone.
+        options |= {name: from_home(value) for name, value in options.items() if isinstance(value, Path)}
         try:
             command(**options)
         except BrokenPipeError:  # as in `cosim solve … | head`
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        except (InputError, OSError, KeyboardInterrupt) as error:
-            print("Stopped." if isinstance(error, KeyboardInterrupt) else f"Error: {error}", file=sys.stderr)
+        except (InputError, OSError) as error:
+            print(f"Error: {error}", file=sys.stderr)
             raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+        except (KeyboardInterrupt, SystemError) as error:
+            if not _is_interrupt(error):
+                raise
+            print("Stopped.", file=sys.stderr)
+            raise typer.Exit(1) from None
 
     return guard
+
+
+def _is_interrupt(error: BaseException | None) -> bool:
+    """Compiled code wraps a Ctrl-C in one or more SystemErrors."""
+    return isinstance(error, KeyboardInterrupt) or (isinstance(error, SystemError) and _is_interrupt(error.__cause__))
 
 
 @contextmanager

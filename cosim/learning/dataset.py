@@ -1,25 +1,26 @@
 """Building a dataset from a study or from snapshot files. Finished shards are kept, so the same call resumes."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 from agents.milp import Milp
 from agents.snapshot_file import read_lines, read_snapshots
-from cosim.learning.files import write_atomically
+from cosim.learning.files import claimed, write_atomically
 from cosim.learning.labelling import labelled_shard, simulated_shard
 from cosim.learning.manifest import FORMAT, MANIFEST, CrossCheck, Entry, Manifest, Progress, Split, spread
 from cosim.learning.shards import Shard
 from cosim.studies.cluster import Outcome, check_cluster, execute
 from cosim.studies.file import load_study
 from cosim.studies.jobs import Job, prepare
-from cosim.studies.lock import sole_use
 from cosim.studies.parcels import fingerprint
 from scenarios.errors import InputError
 from scenarios.maps.cache import checksum
+from scenarios.names import title
 
 log = logging.getLogger("cosim")
 
@@ -59,7 +60,7 @@ def from_study(
     jobs = prepare(study.runs, with_agents=False)
     seeds = sorted({run.scenario.seed for run in study.runs})
     splits = {seed: _IN_TURN[rank % 10] for rank, seed in enumerate(seeds)}
-    with _claimed(out, [study.path.name]):
+    with _claimed(out, [study.path.name], (_shard_name(job.key) for job in jobs)):
         entries = [
             Entry(
                 file=_shard_name(job.key),
@@ -99,30 +100,33 @@ def from_files(files: Sequence[Path], out: Path, *, check: int = 0) -> Manifest:
         sizes = {file: sum(1 for _ in read_lines(file)) for file in files}
         for file in (file for file in files if not sizes[file]):
             raise ValueError(f"{file} holds no snapshot")
-        if len(set(map(checksum, files))) < len(files):
+        contents = [checksum(file) for file in files]
+        if len(set(contents)) < len(files):
             raise ValueError("two of the files are the same, which would put test data into training; remove one")
         sources = [file.name for file in files]
-        with _claimed(out, sources):
-            entries = [
-                entry
-                for rank, file in enumerate(files)
-                for entry in _label_file(file, sizes[file], _IN_TURN[rank % 10] if len(files) >= 3 else None, out)
-            ]
+        plans = {
+            file: _plan(contents[rank], sizes[file], _IN_TURN[rank % 10] if len(files) >= 3 else None)
+            for rank, file in enumerate(files)
+        }
+        with _claimed(out, sources, (shard for plan in plans.values() for shard, _ in plan)):
+            entries = [entry for file, plan in plans.items() for entry in _label_file(file, plan, out)]
             return _finish(out, sources, entries, check)
     except ValueError as error:
         raise InputError(str(error)) from None
 
 
-def _label_file(file: Path, size: int, whole: Split | None, out: Path) -> Iterator[Entry]:
-    def stretch(numbered: tuple[int, object]) -> tuple[Split, int]:
-        return whole or _IN_STRETCHES[10 * numbered[0] // size], numbered[0] // _SHARD_SNAPSHOTS
+def _plan(content: str, size: int, whole: Split | None) -> list[tuple[str, Split]]:
+    """Return the shard and the split of each snapshot of a file."""
+    stretches = [(whole or _IN_STRETCHES[10 * k // size], k // _SHARD_SNAPSHOTS) for k in range(size)]
+    shards = {stretch: _shard_name([content, whole is None, *stretch]) for stretch in set(stretches)}
+    return [(shards[split, part], split) for split, part in stretches]
 
-    content, name = checksum(file), file.name.partition(".")[0]
-    for (split, part), numbered in groupby(enumerate(read_snapshots(file)), stretch):
-        shard = _shard_name([content, whole is None, split, part])
-        counts = _counts(out / shard) or _store(out / shard, labelled_shard(one for _, (_, one) in numbered))
+
+def _label_file(file: Path, plan: list[tuple[str, Split]], out: Path) -> Iterator[Entry]:
+    for (shard, split), placed in groupby(zip(plan, read_snapshots(file), strict=True), itemgetter(0)):
+        counts = _counts(out / shard) or _store(out / shard, labelled_shard(one for _, (_, one) in placed))
         log.info("%s: %d snapshots for the %s split", file, counts["snapshots"], split)
-        yield Entry(file=shard, regime="files", district=name, split=split, **counts)
+        yield Entry(file=shard, regime="files", district=title(file), split=split, **counts)
 
 
 def _shard_name(key: object) -> str:
@@ -143,12 +147,22 @@ def _store(shard: Path, content: bytes) -> dict[str, int]:
 
 
 @contextmanager
-def _claimed(out: Path, sources: list[str]) -> Iterator[None]:
-    """Lock the folder, which must be new or hold an earlier build from the same sources."""
+def _claimed(out: Path, sources: list[str], shards: Iterable[str]) -> Iterator[None]:
+    """Lock the folder, which must be new or hold an earlier build from the same sources.
+
+    A finished dataset may grow, as by more seeds, but all that it lists must be among the `shards` to be built.
+    """
     record, names = out / "sources.txt", "".join(f"{name}\n" for name in sources).encode(errors="surrogateescape")
-    if any(out.glob("[!.]*")) and not (record.is_file() and record.read_bytes() == names):
-        raise InputError(f"{out} holds something other than a dataset of {', '.join(sources)}; give another --out")
-    with sole_use(out):
+    planned = set(shards)
+
+    def resumable() -> bool:
+        with suppress(OSError, ValueError):  # a damaged list is rebuilt
+            earlier = Manifest.model_validate_json((out / MANIFEST).read_bytes())
+            if any(entry.file not in planned for entry in earlier.shards):
+                return False
+        return record.is_file() and record.read_bytes() == names
+
+    with claimed(out, "holds something else, or a dataset of other data or settings", resumable):
         write_atomically(record, names)
         yield
 

@@ -2,7 +2,6 @@
 
 import inspect
 import logging
-import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,13 +9,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from agents.checks import checked_routes
 from agents.gine.scorer import Scorer
 from agents.problem import Agent, Snapshot
 from agents.scoring import score
 from cosim.learning.manifest import Entry, by_regime, spread
 from cosim.learning.plots import plot_precision_recall
 from cosim.learning.shards import Example
+from cosim.loop.players import AgentError, reset, timed_decision
 from cosim.plugins import AGENT, make_agent
 from cosim.results.text import spreadsheet_text
 from models.metrics import Tally
@@ -25,6 +24,7 @@ from scenarios.files import atomic
 
 THRESHOLDS = (0.15, 0.45, 0.5, 0.6, 0.75)  # the first paper's Table I
 DEADLINES_MS = (5, 10, 30)  # and its Table II
+_SEED = 1  # a scenario's default
 log = logging.getLogger("cosim")
 
 
@@ -32,6 +32,7 @@ log = logging.getLogger("cosim")
 class Evaluation:
     tallies: dict[str, Tally]  # by regime
     agents: pd.DataFrame  # a row of `summarise` for each regime and agent
+    failed: set[str]  # agents that raised, and so lack a row
 
     def thresholds(self, values: Iterable[float] = THRESHOLDS) -> pd.DataFrame:
         return pd.DataFrame(
@@ -53,15 +54,20 @@ def evaluate(
     dataset: Path, entries: Sequence[Entry], scorer: Scorer, agents: Mapping[str, Agent], sample: int
 ) -> Evaluation:
     """Try the network and the agents on `sample` snapshots of each regime, evenly spaced through these shards."""
-    tallies, rows = {}, []
+    tallies, rows, failed = {}, [], set()
     for regime, shards in by_regime(entries).items():
         examples = list(spread(dataset, shards, sample))
         log.info("%s: %d snapshots", regime, len(examples))
         tallies[regime] = tally_links(scorer, examples)
         for name, agent in agents.items():
-            trial = try_agent(agent, [example.snapshot for example in examples])
+            try:
+                trial = try_agent(agent, [example.snapshot for example in examples])
+            except AgentError as error:
+                log.error("Agent %s failed:\n%s", name, error)
+                failed.add(name)
+                continue
             rows.append({"regime": regime, "agent": name, **summarise(trial, [one.served for one in examples])})
-    return Evaluation(tallies, pd.DataFrame(rows))
+    return Evaluation(tallies, pd.DataFrame(rows), failed)
 
 
 def make_agents(names: Iterable[str], weights: Path | None) -> dict[str, Agent]:
@@ -84,14 +90,14 @@ def tally_links(scorer: Scorer, examples: Iterable[Example]) -> Tally:
 
 def try_agent(agent: Agent, snapshots: Sequence[Snapshot]) -> pd.DataFrame:
     """Return the links, served, reached and latency_ms of each snapshot, after an untimed call to warm up."""
-    agent.decide(max(snapshots[:10], key=lambda snapshot: snapshot.n_links))
+    reset(agent, _SEED)
+    timed_decision(agent, max(snapshots[:10], key=lambda snapshot: snapshot.n_links))
+    reset(agent, _SEED)
     rows = []
     for snapshot in snapshots:
-        started = time.perf_counter()
-        decision = agent.decide(snapshot)
-        latency_ms = 1e3 * (time.perf_counter() - started)
-        outcome = score(snapshot, snapshot.routes if decision is None else checked_routes(snapshot, decision))
-        rows.append((snapshot.n_links, outcome.served.sum(), outcome.reached.sum(), latency_ms))
+        routes, _, wall_us = timed_decision(agent, snapshot)
+        outcome = score(snapshot, snapshot.routes if routes is None else routes)
+        rows.append((snapshot.n_links, outcome.served.sum(), outcome.reached.sum(), wall_us / 1e3))
     return pd.DataFrame(rows, columns=["links", "served", "reached", "latency_ms"])
 
 

@@ -103,10 +103,9 @@ def describe(manifest: Manifest) -> str:
             "proved": f"{counts.proved / counts.snapshots:.2%}",
         }
     check = manifest.cross_check
-    return (
-        f"{pd.DataFrame.from_dict(rows, orient='index').to_string()}\n"
-        f"Of {check.sampled} labels, the MILP proved {check.confirmed} optimal and bettered {check.bettered} unproved "
-        f"ones; it ran out of time on {check.sampled - check.confirmed - check.bettered}."
+    return pd.DataFrame.from_dict(rows, orient="index").to_string() + bool(check.sampled) * (
+        f"\nOf {check.sampled} labels, the MILP proved {check.confirmed} optimal and bettered {check.bettered} "
+        f"unproved ones; it left {check.sampled - check.confirmed - check.bettered} open."
     )
 
 

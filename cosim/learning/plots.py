@@ -35,5 +35,5 @@ def plot_precision_recall(tallies: Mapping[str, Tally], path: Path) -> None:
             for threshold, marker in ((0.5, "o"), (0.15, "s")):
                 axes.plot(tally.at(threshold).recall, tally.at(threshold).precision, marker, color=colour, ms=4)
         axes.set(xlabel="recall", ylabel="precision", title="Active links (● threshold 0.5, ■ 0.15)")
-        axes.legend(loc="lower left")
+        axes.legend(loc="best")
         save(plot, path)

@@ -16,7 +16,7 @@ import torch
 from safetensors import SafetensorError
 
 from agents.gine.features import SIZES, graph_of
-from cosim.learning.files import write_atomically
+from cosim.learning.files import claimed, write_atomically
 from cosim.learning.manifest import Entry, Progress, Split, by_regime, in_split, read_manifest, shuffled, total
 from cosim.learning.plots import plot_curves
 from cosim.learning.shards import Example
@@ -28,6 +28,7 @@ from scenarios.names import plain
 from scenarios.problems import suggest
 
 FORMAT = 1
+_RECORD, _CHECKPOINT = "training.json", "checkpoint.safetensors"
 _SEEN: tuple[Split, ...] = ("train", "validation")
 log = logging.getLogger("cosim")
 
@@ -72,18 +73,21 @@ def train(
         device=device,
     )
     settings = {"format": FORMAT, **asdict(recipe), "data": _describe(training)}
-    _resume(trainer, out, settings)
-    while (done := len(trainer.history)) < epochs and (not done or done - trainer.best_epoch < patience):
-        rng = np.random.default_rng([recipe.seed, done])
-        examples = _reporting(shuffled(dataset, training, rng), counts.snapshots, progress)
-        try:
-            epoch = trainer.run_epoch(_batches(examples, recipe), _batches(shuffled(dataset, validation, rng), recipe))
-        except FloatingPointError as error:
-            raise InputError(f"--learning-rate {recipe.learning_rate:g}: {error}") from None
-        log.info("epoch %d: loss %.4f, validation loss %.4f, F1 %.4f, %.0f s", done + 1, *asdict(epoch).values())
-        write_atomically(out / "checkpoint.safetensors", trainer.checkpoint())
-        _publish(trainer, out, architecture, settings)
-    _publish(trainer, out, architecture, settings)  # in case an earlier run was stopped just after its checkpoint
+    with claimed(out, "holds something other than a training run to resume", lambda: _is_training(out)):
+        _resume(trainer, out, settings)
+        while (done := len(trainer.history)) < epochs and (not done or done - trainer.best_epoch < patience):
+            rng = np.random.default_rng([recipe.seed, done])
+            examples = _reporting(shuffled(dataset, training, rng), counts.snapshots, progress)
+            try:
+                epoch = trainer.run_epoch(
+                    _batches(examples, recipe), _batches(shuffled(dataset, validation, rng), recipe)
+                )
+            except FloatingPointError as error:
+                raise InputError(f"--learning-rate {recipe.learning_rate:g}: {error}") from None
+            log.info("epoch %d: loss %.4f, validation loss %.4f, F1 %.4f, %.0f s", done + 1, *asdict(epoch).values())
+            write_atomically(out / _CHECKPOINT, trainer.checkpoint())
+            _publish(trainer, out, architecture, settings)
+        _publish(trainer, out, architecture, settings)  # in case an earlier run was stopped just after its checkpoint
     return out / "weights.safetensors"
 
 
@@ -109,12 +113,16 @@ def _describe(training: list[Entry]) -> dict[str, Any]:
     }
 
 
+def _is_training(out: Path) -> bool:
+    """Whether a folder holds a checkpoint, or a run that was stopped before its first."""
+    names = {path.name for path in out.glob("[!.]*")}
+    return _CHECKPOINT in names or names == {_RECORD}
+
+
 def _resume(trainer: Trainer, out: Path, settings: dict[str, Any]) -> None:
-    record, checkpoint = out / "training.json", out / "checkpoint.safetensors"
+    record, checkpoint = out / _RECORD, out / _CHECKPOINT
     text = json.dumps(settings, indent=2)
     if not checkpoint.exists():
-        if out.exists() and (out.is_file() or any(path != record for path in out.glob("[!.]*"))):
-            raise InputError(f"{out} holds something other than a training run to resume; give another --out")
         write_atomically(record, text.encode())
         return
     try:

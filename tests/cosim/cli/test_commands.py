@@ -9,9 +9,11 @@ from pathlib import Path
 
 import psutil
 import pytest
+import typer
 from typer.testing import CliRunner
 
 from cosim.cli import app
+from cosim.cli.terminal import guarded
 from tests.cosim.staging import TINY, line, write_lines
 
 ROOT = Path(__file__).parents[3]
@@ -113,6 +115,33 @@ def test_solve_names_a_bad_line_after_solving_those_before(tmp_path):
     done = cosim("solve", write_lines(tmp_path / "s.jsonl", [line("aR"), line("aX")]), "--agent", "noisy.py:Noisy")
     assert (done.exit_code, json.loads(done.stdout)["served"]) == (2, 0)
     assert "line 2" in done.stderr and "unknown id 'X'" in done.stderr
+
+
+@pytest.mark.parametrize("setting", ["agent.milp.time_limit_s=1", "latency=5", "radio.min_snr_db=3"])
+def test_solve_refuses_a_setting_without_effect(tmp_path, setting):
+    done = cosim("solve", write_lines(tmp_path / "s.jsonl", [line("aR")]), "--agent", "greedy", "--set", setting)
+    assert (done.exit_code, done.stdout, "no effect" in done.stderr) == (2, "", True)
+
+
+def test_a_tilde_that_the_shell_left_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    write_lines(tmp_path / "s.jsonl", [line("aR")])
+    assert cosim("dataset", "~/s.jsonl", "--check=0", "--out=~/data").exit_code == 0
+    assert (tmp_path / "data/dataset.json").exists()
+
+
+def test_ctrl_c_within_compiled_code_is_a_stop(capsys):
+    def command():
+        raise SystemError from KeyboardInterrupt()
+
+    with pytest.raises(typer.Exit):
+        guarded(command)()
+    assert capsys.readouterr().err == "Stopped.\n"
+
+
+def test_the_version_and_short_help():
+    assert cosim("--version").stdout.startswith("v2x-cosim ")
+    assert "--agents" in cosim("run", "-h").stdout
 
 
 def test_list_shows_what_there_is():

@@ -42,6 +42,22 @@ def test_a_study_is_split_by_seed_and_resumes(cosim):
     assert read_manifest(DATA) == built and [path.stat().st_mtime_ns for path in kept] == stamps
     np.testing.assert_equal(Shard(damaged)[3].next_hop, before.next_hop)
 
+    assert "other data or settings" in cosim("dataset grid.toml --set radio.min_snr_db=9").stderr
+    assert read_manifest(DATA) == built
+    Path("grid.toml").write_text(STUDY.replace("seeds = 3", "seeds = 4"))
+    assert cosim("dataset grid.toml --workers 1 --check 0").exit_code == 0
+    assert total(read_manifest(DATA).shards).snapshots == 32
+
+
+def test_another_file_of_the_same_name_does_not_replace_a_dataset(cosim, snapshots):
+    built = from_files([Path("town.jsonl")], DATA)
+    Path("other").mkdir()
+    Path("other/town.jsonl").write_text(Path("town.jsonl").read_text().partition("\n")[2])
+    assert cosim("dataset other/town.jsonl --check 0").exit_code == 2
+    assert read_manifest(DATA) == built
+    (DATA / "dataset.json").write_text("{")
+    assert from_files([Path("town.jsonl")], DATA) == built
+
 
 def test_one_file_is_cut_into_stretches_and_its_rates_stay_exact(cosim, snapshots):
     result = cosim("dataset town.jsonl --check 5")

@@ -1,3 +1,4 @@
+import logging
 import sys
 from pathlib import Path
 
@@ -5,6 +6,7 @@ import pandas as pd
 import pytest
 
 from cosim.learning.evaluate import summarise
+from cosim.studies.lock import sole_use
 from models.weights import load_weights
 
 TRAIN = "train results/dataset --width 16 --batch-size 4 --learning-rate 0.01"
@@ -61,11 +63,32 @@ def test_another_recipe_or_a_damaged_checkpoint_is_not_resumed(cosim, dataset, n
         ("train results/dataset --out results", "give another --out"),
         ("evaluate results/dataset --weights town.jsonl", "not a safetensors file"),
         ("evaluate results/dataset --agents gini", "unknown agent"),
+        ("evaluate results/dataset --out town.jsonl/below", "cannot write to"),
     ],
 )
 def test_bad_input(cosim, dataset, line, message):
     result = cosim(line)
     assert (result.exit_code, message in result.stderr) == (2, True), result.stderr
+
+
+@pytest.mark.parametrize("line", ["dataset town.jsonl", TRAIN, "evaluate results/dataset"])
+def test_a_folder_takes_one_command_at_a_time(cosim, dataset, line):
+    with sole_use(Path("busy")):
+        result = cosim(f"{line} --out busy")
+    assert (result.exit_code, "is in use" in result.stderr) == (2, True)
+    assert not any(Path("busy").glob("[!.]*"))
+
+
+def test_agents_are_reset_and_one_that_raises_leaves_the_others_to_finish(cosim, dataset, caplog, monkeypatch):
+    Path("mine.py").write_text(
+        "class Bad:\n  def reset(self, seed): self.seed = seed\n"
+        "  def decide(self, snapshot): print('chatter'); raise KeyError(self.seed)"
+    )
+    monkeypatch.setattr(logging.getLogger("cosim"), "handlers", [caplog.handler])
+    result = cosim("evaluate results/dataset --agents mine.py:Bad,greedy")
+    assert "KeyError: 1" in caplog.text
+    assert (result.exit_code, "chatter" in result.stdout) == (1, False)
+    assert pd.read_csv("results/evaluation/agents.csv")["agent"].tolist() == ["greedy"]
 
 
 def test_without_pytorch_the_install_command_is_named(cosim, monkeypatch):
