@@ -128,12 +128,22 @@ def _checked_options(plugin: type, options: Mapping[str, Any], key: str) -> dict
             raise InputError(f"{key}.{given}: unknown option; {suggest(given, parameters)}")
         adapter = _adapter(parameters[name].annotation if name in parameters else Any)
         try:
-            checked[name] = adapter.validate_python(value)
+            checked[name] = _validated(adapter, value)
         except ValidationError as error:
             raise InputError(explain(error, key=f"{key}.{given}")) from None
         if isinstance(value, bool) and not isinstance(checked[name], bool):
             raise InputError(f"{key}.{given}: should be a number, not true or false")
     return checked
+
+
+def _validated(adapter: TypeAdapter[Any], value: Any) -> Any:
+    """Take a choice among words in any letter case, as the scenario's own keys do."""
+    try:
+        return adapter.validate_python(value)
+    except ValidationError:
+        if not isinstance(value, str):
+            raise
+        return adapter.validate_python(value.strip().lower())
 
 
 def _adapter(annotation: Any) -> TypeAdapter[Any]:

@@ -292,7 +292,7 @@ class Scenario(Table):
         if self.recording and self.feedback:
             raise ValueError("feedback: saved snapshots hold no traffic to steer; run the scenario itself")
         if self.recording and self.radio.medium == "shared":
-            raise ValueError("radio.medium: saved snapshots hold no interference; run the scenario itself")
+            raise ValueError("radio.medium: saved snapshots hold no interference; set it to ideal, or run the scenario")
         if not self.recording:
             self.check_events(self.rsus.ids)
         return self

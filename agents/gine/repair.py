@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agents.forest import attach, can_move, is_below, move, next_below
+from agents.forest import attach, can_move, drop, is_below, move, next_below
 from agents.greedy import grow
 from agents.kernels import Record, Records, inner, kernel
 from agents.network import Network, network_of, routes_of
@@ -12,23 +12,33 @@ _MOST_MOVES = 8  # for the sake of one link
 
 
 def repaired_routes(snapshot: Snapshot, scores: Floats) -> Ints:
-    """Return a feasible routing. No CAV that has a route ever loses it to another."""
+    """Return a feasible routing."""
     network, scores = network_of(snapshot), np.array(scores, np.float64)
     grow(network, scores)
-    left_out = np.flatnonzero(network.nodes["hops"][snapshot.link_from] < 0)
-    _admit_all(network, scores, left_out[np.argsort(-scores[left_out], kind="stable")])
+    _admit_all(network, scores, np.argsort(-scores, kind="stable"))
     return routes_of(network)
 
 
 @kernel
 def _admit_all(network: Network, scores: Floats, best_first: Ints) -> None:
-    turn, admitted = 0, True
-    while admitted:
-        turn, admitted = turn + 1, False
+    """Each change serves one more CAV, or as many with less demand, so this ends."""
+    turn, changed = 0, True
+    while changed:
+        turn, changed = turn + 1, False
         for index in best_first:
             link = network.links[index]
-            if network.nodes[link.tail].hops < 0 and network.nodes[link.head].hops >= 0:
-                admitted |= _admit(network, scores, link, turn)
+            if _is_open(network, link):
+                changed |= _admit(network, scores, link, turn)
+        for index in best_first[: 0 if changed else len(best_first)]:
+            if _is_open(network, network.links[index]):
+                changed |= _displace(network, network.links[index])
+
+
+@inner
+def _is_open(network: Network, link: Record) -> bool:
+    """Return whether the link could carry an unserved CAV to a served node."""
+    cav, hops = network.nodes[link.tail], network.nodes[link.head].hops
+    return bool(cav.hops < 0 and 0 <= hops < network.max_hops and cav.demand_mbps <= link.capacity_mbps)
 
 
 @inner
@@ -36,7 +46,7 @@ def _admit(network: Network, scores: Floats, link: Record, turn: int) -> bool:
     """Serve a CAV over this link, after moving others off its path if need be. Return whether it is served."""
     nodes, demand_mbps = network.nodes, network.nodes[link.tail].demand_mbps
     for _ in range(_MOST_MOVES):
-        if demand_mbps > link.capacity_mbps or nodes[link.head].hops >= network.max_hops:
+        if not _is_open(network, link):
             break
         full = _bottleneck(nodes, link.head, demand_mbps)
         if full < 0:
@@ -48,6 +58,23 @@ def _admit(network: Network, scores: Floats, link: Record, turn: int) -> bool:
             break
         move(nodes, network.links[way_out])
     return False
+
+
+@inner
+def _displace(network: Network, link: Record) -> bool:
+    """Serve a CAV over this link in place of the leaf of largest demand that is in its way, if that is larger."""
+    nodes, demand_mbps = network.nodes, network.nodes[link.tail].demand_mbps
+    cav = full = _bottleneck(nodes, link.head, demand_mbps)
+    largest = link.tail
+    while cav >= 0:
+        is_spare = nodes[cav].child < 0 and cav != link.head and nodes[cav].demand_mbps > nodes[largest].demand_mbps
+        largest = cav if is_spare else largest
+        cav = next_below(nodes, cav, full)
+    if largest == link.tail:
+        return False
+    drop(nodes, largest)
+    attach(nodes, link)
+    return True
 
 
 @inner

@@ -56,18 +56,20 @@ def run(
             check_free(folder)
         contest = _Contest(scenario, city or city_for(scenario), watch, gui, progress)
     stop: BaseException | None = None
-    with exporters(save, folder or Path(), contest.map_facts) as observers:
-        try:
-            contest.play(made, observers)
-        except (Exception, KeyboardInterrupt) as error:
-            stop = _cause(error)
-            if not any(seat.ledger.n_closed for seat in contest.seats):
-                raise stop from stop.__cause__
-        result = contest.result(complete=stop is None)
-        if folder:  # before the larger files are closed, which is when a disk fills up
-            write_figures(result, folder)
+    try:
+        with exporters(save, folder or Path(), contest.map_facts) as observers:
+            stop = contest.play(made, observers)
+    except OSError as error:  # a full disk: the exports are dropped, which makes room for the figures
+        if not contest.has_steps:
+            raise
+        stop = error
+    result = contest.result(complete=stop is None)
     if folder:
-        write_pictures(result, folder)
+        try:
+            write_figures(result, folder)
+            write_pictures(result, folder)
+        except OSError as error:
+            stop = stop or error
     if stop:
         vars(stop)["result"] = result
         raise stop
@@ -100,7 +102,22 @@ class _Contest:
         if late := len(scenario.events) - len(scenario.timeline):
             log.warning("%d of the events come after the run's end, and will not happen", late)
 
-    def play(self, agents: Mapping[str, Agent], observers: list[Callable[[Simulation], None]]) -> None:
+    @property
+    def has_steps(self) -> bool:
+        return any(seat.ledger.n_closed for seat in self.seats)
+
+    def play(self, agents: Mapping[str, Agent], observers: list[Callable[[Simulation], None]]) -> BaseException | None:
+        """Return what stopped the run early. It is raised instead if no step is done, or if a file is cut off."""
+        try:
+            self._play(agents, observers)
+        except (Exception, KeyboardInterrupt) as error:
+            stop = _cause(error)
+            if isinstance(stop, OSError) or not self.has_steps:
+                raise stop from stop.__cause__
+            return stop
+        return None
+
+    def _play(self, agents: Mapping[str, Agent], observers: list[Callable[[Simulation], None]]) -> None:
         for group in self._groups:
             players = {name: TimedAgent(name, agents[name], self._scenario, self._watch) for name in group}
             self._recorders.append(FrameRecorder())

@@ -16,7 +16,7 @@ def sole_use(folder: Path) -> Iterator[None]:
         folder.mkdir(parents=True, exist_ok=True)
         held = FileLock(folder / ".lock").acquire(blocking=False)
     except Timeout:
-        raise InputError(f"{folder} is in use by another study; wait for it, or choose another --out") from None
+        raise InputError(f"{folder} is in use by another command; wait for it, or choose another --out") from None
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}; choose another --out") from None
     with held:

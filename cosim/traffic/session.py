@@ -1,6 +1,7 @@
 """A run's traffic: warmed up, stepped on the run's clock, and open to commands."""
 
 import logging
+import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -127,6 +128,8 @@ def _check_not_empty(sumo: Sumo, scenario: Scenario, city: CityMap) -> None:
 @contextmanager
 def open_traffic(scenario: Scenario, city: CityMap, gui: bool = False) -> Iterator[Traffic]:
     """Start SUMO on the map and warm the traffic up. However the block ends, SUMO ends with it."""
+    if gui and not os.environ.get("DISPLAY"):
+        raise InputError("--gui: DISPLAY is not set; run it on a desktop, over ssh -X or under xvfb-run")
     fleet: Fleet = ScenarioFleet(scenario, city) if city.source == "sumo" else SteadyFleet(scenario, city)
     options = [*fleet.options, f"--seed={scenario.seed}", "--random=false", *_QUIET, *_UNVALIDATED]
     options += window.OPTIONS if gui else ()

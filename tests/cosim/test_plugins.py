@@ -116,3 +116,7 @@ def test_import_says_when_a_users_file_hides_our_package(tmp_path):
 
 def test_every_public_name_loads():
     assert all(getattr(cosim, name) is not None for name in cosim.__all__)
+
+
+def test_a_choice_among_words_may_have_any_letter_case():
+    assert cosim.make_agent("milp", solver="CP-SAT").solver == "cp-sat"

@@ -45,6 +45,11 @@ def test_repair_moves_a_served_cav_to_make_room_for_one_with_no_other_way():
     assert repaired_routes(thin, np.array([0.9, 0.1, 0.8])).tolist() == [3, 0]
 
 
+def test_repair_gives_a_large_demands_place_to_two_small_ones():
+    full = build([6, 3, 3], [7], [(0, 3, 9), (1, 3, 9), (2, 3, 9)])
+    assert repaired_routes(full, np.array([0.9, 0.2, 0.1])).tolist() == [NO_HOP, 3, 3]
+
+
 def test_repaired_routes_are_served_whole_whatever_the_scores():
     for seed in range(200):
         snapshot = tiny(seed)

@@ -100,6 +100,24 @@ def test_bad_input_gets_one_message_and_leaves_nothing(tmp_path, arguments, mess
     assert not (tmp_path / "results").exists()
 
 
+def test_a_full_disk_costs_the_saved_snapshots_but_not_the_steps(tmp_path):
+    assert cosim("run", "demo", *SMALL, "--out", "warm").exit_code == 0
+    process = start("--save", "snapshots", "--duration", "100000", "--out", "out")
+    psutil.Process(process.pid).rlimit(psutil.RLIMIT_FSIZE, (10**6, 10**6))
+    out, err = process.communicate(timeout=120)
+    assert (process.returncode, "Traceback" in err, "incomplete run" in out) == (1, False, True)
+    assert "File too large: 'out/snapshots.jsonl.gz'" in err
+    assert json.loads((tmp_path / "out/summary.json").read_text())["complete"] is False
+    assert len((tmp_path / "out/steps.csv").read_text().splitlines()) > 10
+    assert not list(tmp_path.glob("out/*snapshots*"))
+
+
+def test_a_window_without_a_display_is_refused(monkeypatch):
+    monkeypatch.delenv("DISPLAY", raising=False)
+    done = cosim("run", "demo", *SMALL, "--gui")
+    assert done.exit_code == 2 and "xvfb-run" in done.stderr
+
+
 def test_solve_prints_a_line_for_each_snapshot(tmp_path):
     path = write_lines(tmp_path / "s.jsonl", [line("aR ba", "abc"), line("")])
     done = cosim("solve", path, "--agent", "MILP", "--set", "time_limit_s=5", "--set", "agent.milp.threads=1")

@@ -78,7 +78,7 @@ def test_a_stopped_study_leaves_no_process_and_resumes(tmp_path, diary, stop):
             sockets = psutil.Process(process.pid).net_connections()
             assert runner in family and runner.num_threads() == 1
             assert {found.laddr.ip for found in sockets} == {"127.0.0.1"}
-            with pytest.raises(cosim.InputError, match="in use by another study"):
+            with pytest.raises(cosim.InputError, match="in use by another command"):
                 cosim.run_study(study, out=out)
             process.send_signal(stop)
             said = process.communicate(timeout=60)[1]
