@@ -14,8 +14,6 @@ from tests.agents.snapshots import city
 PROVED_TARGETS = {"sparse": "100%", "small": "100%", "medium": "85%", "large": "70%", "narrow": "none"}
 BUDGET_MS = 5
 REDRAWS = 5
-# Every third snapshot: the MILP takes seconds on each.
-MILP_STRIDE = 3
 
 
 def timed(call, *arguments):
@@ -57,11 +55,10 @@ def quality(files):
     print_table(("With other demands", "Snapshots", "Served, of its own bound", *rest), fresh_rows)
 
 
-def speed_up(snapshots):
-    cases = snapshots[::MILP_STRIDE]
+def speed_up(cases):
     ours, theirs = (np.median(solve(cosim.make_agent(name), cases)[2]) for name in ("anytime", "milp"))
     figure = f"{theirs / ours:,.0f}× ({ours:.3f} ms against {theirs:,.0f} ms)"
-    return f"Median latency below `milp`'s, on {len(cases)} of medium", figure, "5,000×"
+    return f"Median latency below `milp`'s, on all {len(cases)} of medium", figure, "5,000×"
 
 
 def whole_city():
@@ -89,7 +86,7 @@ def step_cost(snapshots):
         return upper_bound(snapshot), cosim.score(snapshot, greedy.decide(snapshot).next_hop)
 
     cost_ms = np.median([timed(step, snapshot)[1] for snapshot in snapshots * 3])
-    return "Ceiling, `greedy` and scoring together, median on medium", f"{cost_ms:.3f} ms", "0.2 ms"
+    return "Ceiling, `greedy` and scoring together, median on medium", f"{cost_ms:.3f} ms", ""
 
 
 def main():

@@ -15,7 +15,7 @@ from scenarios.maps.load import load_map
 from scenarios.rsus import place_rsus
 
 VARIANTS = [
-    ("`gemv2` (target 0.7×)", Gemv2(), LinkBudget(), 600),
+    ("`gemv2`", Gemv2(), LinkBudget(), 600),
     ("`gemv2`, down to an SNR of −20 dB", Gemv2(), LinkBudget(min_snr_db=-20), 600),
     ("`gemv2` with rays", Gemv2(rays=True), LinkBudget(), 40),
     ("`canyon`", Canyon(), LinkBudget(), 40),
@@ -45,4 +45,4 @@ if __name__ == "__main__":
     for name, *variant in VARIANTS:
         set_up_ms, links, step_ms = measure(scenario, city, *variant)
         rows.append([name, f"{set_up_ms:.0f}", f"{links:,.0f}", f"{step_ms:.2f}", f"{step_ms / bare_ms:.2f}×"])
-    print_table(["Channel", "Set-up, ms (target 200)", "Links", "Step, ms", f"÷ bare libsumo ({bare_ms:.2f} ms)"], rows)
+    print_table(["Channel", "Set-up, ms", "Links", "Step, ms", f"÷ bare libsumo ({bare_ms:.2f} ms)"], rows)

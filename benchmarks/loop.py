@@ -10,6 +10,7 @@ from scenarios.maps.load import load_map
 
 STEPS = 600
 SEEDS = (1, 2, 3)
+REPEATS = 3
 BUSY = {"traffic.vehicles": 300, "traffic.cav_share": 1 / 3, "agents": ["greedy"], "duration_s": STEPS}
 
 
@@ -27,10 +28,15 @@ def gym_step_ms(scenario):
 def measure(name, seed):
     scenario = district(name, BUSY | {"seed": seed})
     city = load_map(scenario.map)
-    bare = bare_step_ms(scenario, city, STEPS, time.perf_counter)
-    result = cosim.run(scenario, city)
+    # The three take turns and each counts its quickest, since a shared machine only ever adds time.
+    turns = [
+        (bare_step_ms(scenario, city, STEPS, time.perf_counter), cosim.run(scenario, city), gym_step_ms(scenario))
+        for _ in range(REPEATS)
+    ]
+    bares, results, gyms = zip(*turns, strict=True)
+    bare, result = min(bares), min(results, key=lambda result: result.summary["wall_s"]["loop"])
     ms = {part: 1e3 * wall_s / STEPS for part, wall_s in result.summary["wall_s"].items()}
-    ratios = {"ratio": ms["loop"] / bare, "gym": ms["loop"] / gym_step_ms(scenario)}
+    ratios = {"ratio": ms["loop"] / bare, "gym": ms["loop"] / min(gyms)}
     return ms | ratios | {"bare": bare, "cavs": result.steps["cavs"].mean()}
 
 

@@ -6,7 +6,10 @@ import os
 import tempfile
 from pathlib import Path
 
+import cosim
 from benchmarks.common import COSIM, print_table, timed_process
+from benchmarks.traffic import bare_step_ms
+from scenarios.maps.load import load_map
 
 STEPS = 120
 
@@ -26,12 +29,14 @@ def measure(share, scratch):
     _, first_mb = timed_process(*command, "--duration", 1, "--out", first)
     whole_s, peak_mb = timed_process(*command, "--duration", STEPS, "--out", again)
     first_s, wall_s = (json.loads((out / "summary.json").read_text())["wall_s"] for out in (first, again))
+    scenario = cosim.load_scenario("demo", settings)
     return {
         "Vehicles": settings["traffic.vehicles"],
         "First set-up, with the map, s": first_s["setup"],
         "Later set-up, with the traffic's warm-up, s": wall_s["setup"],
         "Step, ms": 1e3 * wall_s["loop"] / STEPS,
         **{f"… of which {part}": 1e3 * wall_s[part] / STEPS for part in ("traffic", "radio", "agents", "referee")},
+        "Bare libsumo step, for comparison, ms": bare_step_ms(scenario, load_map(scenario.map), STEPS),
         "Times real time (target 10)": STEPS / wall_s["loop"],
         "Whole command, s": whole_s,
         "Peak MB (target 2,000)": peak_mb,
