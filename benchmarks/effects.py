@@ -31,7 +31,7 @@ def step():
 def medium():
     example = Path(__file__).parents[1] / "examples" / "sidelink.toml"
     media = {"ideal": {"radio.medium": "ideal"}}
-    media |= {f"{count} subchannels": {"radio.subchannels": count} for count in (1, 2, 5, 10, 20, 50)}
+    media |= {f"shared, K = {count}": {"radio.subchannels": count} for count in (1, 2, 5, 10, 20, 50)}
     rows = []
     for name, overrides in media.items():
         served = mean_table(overrides | {"duration_s": 60, "decision.latency": 1}, (1, 2), example)["connectivity"]

@@ -80,7 +80,10 @@ def curve():
         for axes, column, title in zip(plot.subplots(1, 3), columns, HEADINGS, strict=True):
             axes.semilogx(sizes[:-1], column[:-1], marker="o", color="#0072B2", label="equal work")
             axes.semilogx(sizes[-1], column[-1], "*", color="#D55E00", ms=9, label="shipped")
-            axes.set(xlabel="training snapshots", title=title.replace("`", "").replace(" ÷ optimum", ""))
+            axes.set(
+                xlabel="training snapshots", xlim=(1e3, 1e5), title=title.replace("`", "").replace(" ÷ optimum", "")
+            )
+            axes.tick_params(which="minor", labelbottom=False)
         plot.axes[0].legend()
         save(plot, IMAGES / "learning_curve.png")
 

@@ -54,6 +54,9 @@ def links():
 
     tallies = [tally_links(Scorer(), examples) for examples in regimes().values()]
     rows = [(at, cell(theirs), *(cell(one.at(at)) for one in tallies)) for at, theirs in PAPER_LINKS.items()]
+    plain = Scorer(learning.trained(features="papers"))
+    found = (cell(tally_links(plain, examples).at(0.5)) for examples in regimes().values())
+    rows.append(("0.5, on the papers' features alone", cell(PAPER_LINKS[0.5]), *found))
     rows.append(("Active links", "about 45%", *(f"{one.counts[1].sum() / one.counts.sum():.0%}" for one in tallies)))
     print_table(("Threshold", "First paper", *regimes()), rows)
 

@@ -18,7 +18,7 @@ from cosim.studies.cluster import execute
 from cosim.studies.file import load_study
 from cosim.studies.jobs import prepare
 
-REPEATABLE = ("--seeds=1", "--set=decision.latency=5", "--set=agent.anytime.effort=50")
+REPEATABLE = ("--seeds=5", "--set=decision.latency=5", "--set=agent.anytime.effort=50")
 HEADINGS = ("study", "measured", "target")
 SPINS, DECISIONS = 150_000, 1000
 
