@@ -100,8 +100,8 @@ def test_a_run_in_a_window_gives_the_same_steps(tmp_path):
     assert (tmp_path / "shown" / "steps.csv").read_text() == (tmp_path / "plain" / "steps.csv").read_text()
 
 
-def test_a_window_needs_a_display(config, monkeypatch):
-    monkeypatch.delenv("DISPLAY", raising=False)
+def test_a_window_needs_a_working_display(config, monkeypatch):
+    monkeypatch.setenv("DISPLAY", "not a display")
     with pytest.raises(TrafficError, match=r"sumo-gui could not start.*display"), opened(config, gui=True):
         pass
 
