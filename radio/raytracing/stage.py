@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import mitsuba as mi
-import numpy as np
 from sionna import rt
 from sionna.rt.radio_materials.itu import ITU_MATERIALS_PROPERTIES
 
@@ -38,8 +37,9 @@ def place(stage: Any, name: str, mesh: Mesh, origin_m: Floats) -> None:
     properties["face_normals"] = True
     shape = mi.Mesh(name, len(mesh.vertices_m), len(mesh.triangles), props=properties)
     buffers = mi.traverse(shape)
-    buffers["vertex_positions"] = mi.Float((mesh.vertices_m - origin_m).astype(np.float32).ravel())
-    buffers["faces"] = mi.UInt(mesh.triangles.astype(np.uint32).ravel())
+    # As lists: Dr.Jit would borrow an array's memory, and compile its kernels anew where that is aligned differently.
+    buffers["vertex_positions"] = mi.Float((mesh.vertices_m - origin_m).ravel().tolist())
+    buffers["faces"] = mi.UInt(mesh.triangles.ravel().tolist())
     buffers.update()
     stage.add(rt.SceneObject(mi_mesh=shape, name=name, radio_material=stage.get(f"{name}-material")))
 

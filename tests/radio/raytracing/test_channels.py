@@ -1,4 +1,5 @@
 import cmath
+import gc
 import math
 from dataclasses import replace
 
@@ -136,6 +137,7 @@ def test_moving_vehicles_compile_no_new_kernel():
     """Sionna RT keeps every kernel that it compiles, so this is what keeps its memory flat."""
     import drjit
 
+    gc.collect()  # a kernel covers every scene alive, so other tests' scenes must not be freed between the steps
     scene, vehicles = random_town(2, size_m=200, buildings=12, count=8)
     channel = Sionna()
     channel.prepare(scene)
