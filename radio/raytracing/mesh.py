@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import shapely
+from scipy.spatial import KDTree
 
 from radio.scene import Floats, Footprints, Ints, Vehicles
 
@@ -39,6 +40,11 @@ def building_mesh(buildings: Footprints) -> Mesh:
     roofs = list(_roofs(buildings))
     corners = [*_wall_triangles(roofs), *(t for roof, height_m in roofs for t in _roof_triangles(roof, height_m))]
     vertices_m, indices = np.unique(np.reshape(corners, (-1, 3)), axis=0, return_inverse=True)
+    # Back from the grid to the true corners: a few millimetres turn a short wall enough to send its reflection astray.
+    true_m = shapely.get_coordinates(buildings.outlines)
+    away_m, nearest = KDTree(true_m).query(vertices_m[:, :2], p=np.inf)
+    is_corner = away_m < GRID_M / 2
+    vertices_m[is_corner, :2] = true_m[np.extract(is_corner, nearest)]
     return Mesh(vertices_m, indices.reshape(-1, 3))
 
 

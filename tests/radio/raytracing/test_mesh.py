@@ -39,6 +39,16 @@ def test_a_courtyard_stays_open_and_a_tower_rises_from_its_roof():
     assert volume_m3(mesh) == pytest.approx(800 * 10 + 16 * 15)
 
 
+def test_welding_closes_a_crack_and_moves_no_other_corner():
+    chamfered = shapely.Polygon([(0, 0), (20.004, 0), (20.004, 19.004), (19.004, 20.004), (0, 20.004)])
+    neighbour = shapely.box(-10, 0, -0.002, 20.004)
+    mesh = building_mesh(Footprints(np.array([chamfered, neighbour]), np.array([10.0, 10.0])))
+    east_m = {(x_m, y_m) for x_m, y_m, _ in mesh.vertices_m.tolist() if x_m > 1}
+    assert east_m == {(20.004, 0), (20.004, 19.004), (19.004, 20.004)}
+    assert area_m2(mesh) == pytest.approx(30.004 * 20.004 - 0.5 + 10 * (100.016 - 2 + math.sqrt(2)))
+    assert not open_edges(mesh)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_overlapping_buildings_become_one_welded_solid(seed):
     outlines = random_town(seed, size_m=250)[0].buildings.outlines
