@@ -38,7 +38,7 @@ def ranking(connectivity: "pd.Series[float]") -> str:
 def print_table(channels: Iterable[str], steps: int) -> None:
     heads = ["District", "Channel", "Links per CAV", *AGENTS, "Ranking"]
     print(f"\nConnectivity (%) over {steps} steps, {STEP_S} s apart\n\n| {' | '.join(heads)} |\n{'|---' * len(heads)}|")
-    for district in [name for name in DISTRICTS if name != "Esquilino"]:
+    for district in [name for name, (_, centre) in DISTRICTS.items() if centre]:
         for channel in channels:
             row = pd.Series(measure(channel, district, steps))
             figures = [f"{row['links']:.1f}", *(f"{100 * row[name]:.1f}" for name in AGENTS), ranking(row[AGENTS])]

@@ -1,15 +1,16 @@
-"""Snapshots of five districts, each with its losses from Sionna RT called directly.
+"""Snapshots of seven districts, each with its losses from Sionna RT called directly.
 
     python -m benchmarks.channel_reference
 
-traces whatever is not yet in the cache, which takes about 40 s of CPU a snapshot. A snapshot is stored with its
-buildings and vehicles, under a hash of the map file and the settings.
+traces whatever is not yet in the cache, which takes about 25 s of CPU a snapshot. A snapshot is stored with its
+buildings and vehicles, under a hash of the map file, the code of the meshes and the settings.
 """
 
 import hashlib
+import inspect
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
 from importlib.metadata import version
 from pathlib import Path
@@ -34,14 +35,16 @@ DISTRICTS = {
     "Ostiense": ("rome/ostiense.osm.gz", Place(lat=41.8680, lon=12.4800)),
     "Marconi": ("rome/marconi.osm.gz", Place(lat=41.8655, lon=12.4680)),
     "Esquilino": ("raw/esquilino.osm.pbf", None),
+    "Helsinki": ("raw/helsinki.osm.pbf", None),
+    "Berlin": ("raw/berlin.osm.gz", None),
 }
 CAVS = 50
 VEHICLES = 200
 SIZES_M = np.array([(4.5, 1.8, 1.5), (6.0, 2.0, 2.5), (12.0, 2.5, 3.2)])  # car, van, bus
 SHARES = (0.85, 0.10, 0.05)
-SNAPSHOTS = ((0, False), (1, False), (2, True))  # seed, vehicle bodies
+SNAPSHOTS = (*((seed, False) for seed in range(8)), (2, True))  # seed, vehicle bodies
 REFERENCE_RAYS = 100_000
-SOURCES_A_CALL = 5
+RAYS_A_CALL = 500_000
 # Sionna RT tells paths apart by a hash table, whose usual size of 10⁶ loses some strong paths at 10⁵ rays.
 REFERENCE_TABLE = 10_000_019
 
@@ -121,27 +124,24 @@ def direct_loss_db(stage: Any, sources_m: Floats, targets_m: Floats, rays: int, 
         return np.asarray(-10 * np.log10(gain.T))
 
 
-def cases(trace: bool = True) -> Iterator[Case]:
+def cases(
+    trace: bool = True,
+    districts: Iterable[str] = DISTRICTS,
+    snapshots: Iterable[tuple[int, bool]] = SNAPSHOTS,
+    rays: int = REFERENCE_RAYS,
+) -> Iterator[Case]:
     """Yield every snapshot; with `trace` off, only those that are already in the cache."""
-    for seed, bodies in SNAPSHOTS:
-        for district in DISTRICTS:
+    mesher = Path(inspect.getfile(building_mesh)).read_bytes()
+    for seed, bodies in snapshots:
+        for district in districts:
             spec = map_spec(district)
             assert spec.file
-            settings = (
-                spec.centre,
-                seed,
-                bodies,
-                CAVS,
-                VEHICLES,
-                REFERENCE_RAYS,
-                REFERENCE_TABLE,
-                version("sionna-rt"),
-            )
-            digest = hashlib.sha256(spec.file.read_bytes() + repr(settings).encode()).hexdigest()
+            settings = (spec.centre, seed, bodies, CAVS, VEHICLES, rays, REFERENCE_TABLE, version("sionna-rt"))
+            digest = hashlib.sha256(spec.file.read_bytes() + mesher + repr(settings).encode()).hexdigest()
             path = cache_dir() / "channel-references" / f"{digest[:24]}.npz"
             if trace and not path.exists():
                 print(f"Tracing the reference for {district}, snapshot {seed}", file=sys.stderr, flush=True)
-                _trace(spec, seed, bodies, path)
+                _trace(spec, seed, bodies, rays, path)
             if path.exists():
                 yield _read(district, bodies, path)
 
@@ -150,16 +150,17 @@ def _scene(buildings: Footprints, bodies: bool) -> Scene:
     return Scene(buildings=buildings, rsu_ids=(), rsu_xyz_m=np.empty((0, 3)), vehicle_blockage=bodies, fading=False)
 
 
-def _trace(spec: MapSpec, seed: int, bodies: bool, path: Path) -> None:
+def _trace(spec: MapSpec, seed: int, bodies: bool, rays: int, path: Path) -> None:
     from scenarios.maps.load import load_map
 
     city = load_map(spec)
     scene, vehicles = _scene(city.buildings, bodies), spread_vehicles(city, seed)
     stage, xyz_m = direct_scene(scene, vehicles), antennas(scene, vehicles)
     loss_db = np.full((CAVS, CAVS), np.nan)
-    for start in range(0, CAVS, SOURCES_A_CALL):
-        sources = slice(start, start + SOURCES_A_CALL)
-        loss_db[sources, start:] = direct_loss_db(stage, xyz_m[sources], xyz_m[start:], REFERENCE_RAYS, REFERENCE_TABLE)
+    at_once = max(RAYS_A_CALL // rays, 1)
+    for start in range(0, CAVS, at_once):
+        sources = slice(start, start + at_once)
+        loss_db[sources, start:] = direct_loss_db(stage, xyz_m[sources], xyz_m[start:], rays, REFERENCE_TABLE)
     outlines = np.frombuffer(shapely.GeometryCollection(list(city.buildings.outlines)).wkb, np.uint8)
     with atomic(path) as partial:
         np.savez_compressed(

@@ -2,6 +2,7 @@
 
     python -m benchmarks.channels                          every channel, on one thread
     python -m benchmarks.channels canyon --no-baseline     the errors of some, in seconds
+    python -m benchmarks.channels --converge Esquilino     `canyon` against references of more and more rays
     python -m benchmarks.channels --memory                 the memory of `sionna` over 300 steps
 
 It needs COSIM_TEST_DATA. The first run also traces the references: see `benchmarks.channel_reference`.
@@ -19,7 +20,7 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from benchmarks.channel_reference import CAVS, DISTRICTS, Case, cases, direct_loss_db, direct_scene
+from benchmarks.channel_reference import CAVS, REFERENCE_RAYS, SNAPSHOTS, Case, cases, direct_loss_db, direct_scene
 from radio.catalogue import CHANNELS
 from radio.channel import antennas
 from radio.links import CLASS_NAMES, LinkBudget
@@ -31,6 +32,7 @@ BASELINE_RAYS = 10_000
 COUNTED_DB = 100.0  # a pair counts if either loss is under this
 CAP_DB = 110.0
 LINK_DB = LinkBudget().lossless_snr_db(0.0)  # the greatest loss of a link at the default radio settings
+HEADS = ["Pairs", "RMSE (dB)", *CLASS_NAMES, "Bias (dB)", "Agree on links"]
 PAIRS = np.triu_indices(CAVS, 1)
 TARGETS = {
     "sionna": "RMSE ≤ the baseline's; ≥ 2×",
@@ -113,14 +115,23 @@ def cells(rows: pd.DataFrame, baseline: pd.DataFrame) -> list[str]:
 
 def print_table(title: str, rows: pd.DataFrame) -> None:
     """Print each channel over all districts, and then district by district those that have a target."""
-    heads = ["Channel", "District", "Pairs", "RMSE (dB)", *CLASS_NAMES, "Bias (dB)", "Agree on links", "ms", "Speed"]
+    heads = ["Channel", "District", *HEADS, "ms", "Speed"]
     print(f"\n### {title}\n\n| {' | '.join(heads)} | Target |\n{'|---' * (len(heads) + 1)}|")
-    for district in ("all", *DISTRICTS):
+    for district in ("all", *rows.district.unique()):
         here = rows if district == "all" else rows[rows.district == district]
         for name in here.channel.unique():
             if district == "all" or name in (BASELINE, *TARGETS):
                 summary = cells(here[here.channel == name], here[here.channel == BASELINE])
                 print(f"| {' | '.join([name, district, *summary, TARGETS.get(name, '')])} |")
+
+
+def print_convergence(district: str, stopwatch: Stopwatch) -> None:
+    """Show how much of `canyon`'s error, without bodies, is paths that the reference misses for want of rays."""
+    snapshots = [(seed, bodies) for seed, bodies in SNAPSHOTS if not bodies]
+    print(f"| Rays of the reference | {' | '.join(HEADS)} |\n{'|---' * (len(HEADS) + 1)}|")
+    for rays in (REFERENCE_RAYS, 10 * REFERENCE_RAYS):
+        rows = measure(["canyon"], list(cases(districts=[district], snapshots=snapshots, rays=rays)), stopwatch)
+        print(f"| {rays:,} | {' | '.join(cells(rows, rows[:0])[: len(HEADS)])} |")
 
 
 def print_memory(case: Case, cavs: int, steps: int = 300) -> None:
@@ -146,7 +157,10 @@ def main() -> None:
     parser.add_argument("--no-baseline", action="store_true", help="also traces no reference that the cache lacks")
     parser.add_argument("--threads", type=int, default=1, help="of Sionna RT, in the baseline and the channels")
     parser.add_argument("--memory", type=int, nargs="?", const=CAVS, metavar="CAVS")
+    parser.add_argument("--converge", metavar="DISTRICT")
     options = parser.parse_args()
+    if options.converge:
+        return print_convergence(options.converge, Stopwatch(1))
     drjit.set_thread_count(options.threads)
     if options.memory:
         case = next(cases())
