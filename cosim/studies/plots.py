@@ -4,20 +4,17 @@ import math
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.transforms import offset_copy
 
 from cosim.results.style import Look, curve, figure, literal, looks
 from cosim.results.text import setting_text
+from cosim.studies.key_axis import KeyAxis
 from cosim.studies.metrics import KEY_LABELS, describe
 from cosim.studies.results import StudyResult, Where
 
 MOST_PANELS = 12  # in one figure; `where` picks others
-MOST_TICKS = 12
-_APART_PT = 5.5  # between agents' intervals, which often coincide
 
 _Draw = Callable[[Axes, pd.DataFrame, Look], None]  # one agent's rows
 
@@ -27,30 +24,27 @@ def plot_metric(result: StudyResult, metric: str, key: str, where: Where) -> Fig
     by = [key, *_panel_keys(result, key, where)]
     table = result.means(by, where)
     table = table[(table["metric"] == metric) & table[key].notna()]
-    values = list(result.select(where)[key].dropna().unique())
-    is_number = all(isinstance(value, int | float | np.number) and not isinstance(value, bool) for value in values)
-    places = {value: value if is_number else number for number, value in enumerate(values)}
+    axis = KeyAxis.of(list(result.select(where)[key].dropna().unique()))
     label, unit, scale = describe(metric)
 
     def draw(axes: Axes, rows: pd.DataFrame, look: Look) -> None:
-        rows = rows.assign(x=rows[key].map(places).astype(float)).sort_values("x")
+        rows = rows.assign(x=rows[key].map(axis.places).astype(float)).sort_values("x")
         drawn = axes.errorbar(
             rows["x"],
             scale * rows["mean"],
             scale * (rows["high"] - rows["mean"]),
-            linestyle="-" if is_number else "none",
+            linestyle="-" if axis.is_number else "none",
             linewidth=1.1,
             elinewidth=0.9,
             label=look.label,
             **look.style(),
         )
-        aside_pt = (look.turn - (look.n_agents - 1) / 2) * min(_APART_PT, 30 / look.n_agents)
         for part in drawn.get_children():
-            part.set_transform(offset_copy(axes.transData, axes.get_figure(root=True), aside_pt, units="points"))
+            part.set_transform(axis.aside(axes, look))
 
     plot = _panels(result, table, by, key, draw, where)
     for axes in plot.axes:
-        _mark_values(axes, places, is_number, result.titles if key == "scenario" else {})
+        axis.mark(axes, result.titles if key == "scenario" else {})
         _scale_figures(axes, table["mean"], metric)
     plot.supxlabel(literal(KEY_LABELS.get(key, key)), fontsize=9)
     plot.supylabel(label + f" ({unit})" * bool(unit), fontsize=9)
@@ -129,21 +123,6 @@ def _add_legend(plot: Figure) -> None:
     entries = {name: mark for axes in plot.axes for mark, name in zip(*axes.get_legend_handles_labels(), strict=True)}
     if entries:
         plot.legend(entries.values(), entries, loc="outside right center")
-
-
-def _mark_values(axes: Axes, places: dict[object, float], is_number: bool, titles: dict[str, str]) -> None:
-    ticks = list(places.values())
-    if not is_number:
-        names = [literal(textwrap.fill(titles.get(str(value), str(value)), 18, max_lines=3)) for value in places]
-        axes.set_xticks(ticks, names, rotation=90 * (len(ticks) > 6))
-        axes.set_xlim(-0.5, len(ticks) - 0.5)
-        return
-    if len(ticks) > 2 and 0 < 10 * min(ticks) <= max(ticks) and np.median(ticks) < 0.4 * (min(ticks) + max(ticks)):
-        axes.set_xscale("log")
-        axes.tick_params(axis="x", which="minor", bottom=False, labelbottom=False)
-    axes.margins(x=0.16)  # room for the agents that stand aside
-    if len(ticks) <= MOST_TICKS:
-        axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
 
 
 def _scale_figures(axes: Axes, means: pd.Series, metric: str) -> None:

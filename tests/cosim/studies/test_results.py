@@ -1,5 +1,6 @@
 import csv
 import json
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -80,6 +81,31 @@ def test_equal_agents_stand_side_by_side(tmp_path):
     means = [drawn[0] for drawn in plot.axes[0].containers]
     x_pt = [line.get_transform().transform(line.get_xydata())[0, 0] * 72 / plot.dpi for line in means]
     assert np.diff(x_pt).min() > 5 and len({line.get_marker() for line in means}) == 5
+
+
+@pytest.mark.parametrize(
+    ("values", "scale", "labels"),
+    [
+        ((2, 3, 4), "linear", ["2", "3", "4"]),
+        ((0.1, 0.2, 0.4, 0.8), "log", ["0.1", "0.2", "0.4", "0.8"]),
+        ((300, 1, 10, 30, 100), "log", ["1", "10", "30", "100", "300"]),
+        ((0, 1, 50, 100), "linear", ["0", "", "50", "100"]),
+        ((7,), "linear", ["7"]),
+        ((1, 2, float("inf")), "linear", ["1.0", "2.0", "inf"]),
+    ],
+)
+def test_agents_stay_by_their_value_and_tick_labels_do_not_touch(tmp_path, values, scale, labels):
+    plot = stage(tmp_path, {(value, agent): [0.3, 0.4] for value in values for agent in "abcde"}).plot(key="rsus.count")
+    plot.draw_without_rendering()
+    (axes,) = plot.axes
+    assert (axes.get_xscale(), [label.get_text() for label in axes.get_xticklabels()]) == (scale, labels)
+    boxes = [label.get_window_extent() for label in axes.get_xticklabels() if label.get_text()]
+    assert all(left.x1 < right.x0 for left, right in pairwise(boxes))
+    ticks_px = axes.get_xaxis_transform().transform([(tick, 0) for tick in axes.get_xticks()])[:, 0]
+    gap_px = min(np.diff(ticks_px), default=axes.bbox.width)
+    for means, *_ in axes.containers:
+        aside_px = means.get_transform().transform(means.get_xydata())[:, 0] - ticks_px
+        assert abs(aside_px).max() < gap_px / (10 if len(values) > 1 and np.isfinite(values).all() else 4)
 
 
 def test_a_groups_plots_name_only_its_own_keys_and_scenarios_have_their_titles(tmp_path):
