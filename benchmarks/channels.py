@@ -32,7 +32,7 @@ BASELINE_RAYS = 10_000
 COUNTED_DB = 100.0  # a pair counts if either loss is under this
 CAP_DB = 110.0
 LINK_DB = LinkBudget().lossless_snr_db(0.0)  # the greatest loss of a link at the default radio settings
-HEADS = ["Pairs", "RMSE (dB)", *CLASS_NAMES, "Bias (dB)", "Agree on links"]
+ERROR_HEADS = ["Pairs", "RMSE (dB)", *CLASS_NAMES, "Bias (dB)", "Agree on links"]
 PAIRS = np.triu_indices(CAVS, 1)
 TARGETS = {
     "sionna": "RMSE ≤ the baseline's; ≥ 2×",
@@ -91,14 +91,9 @@ def measure(names: list[str], snapshots: list[Case], stopwatch: Stopwatch) -> pd
     return pd.concat(frames)
 
 
-def cells(rows: pd.DataFrame, baseline: pd.DataFrame) -> list[str]:
-    """Summarise one channel's rows, beside the baseline's for the same snapshots."""
-
+def error_cells(rows: pd.DataFrame) -> list[str]:
     def rmse(error_db: "pd.Series[float]") -> str:
         return f"{np.sqrt(np.mean(error_db**2)):.2f}" if len(error_db) else "–"
-
-    def step_s(frame: pd.DataFrame) -> float:
-        return float(frame.groupby("snapshot").time_s.first().mean())
 
     error_db = rows.loss_db - rows.reference_db
     agreement = np.mean((rows.loss_db <= LINK_DB) == (rows.reference_db <= LINK_DB))
@@ -108,30 +103,38 @@ def cells(rows: pd.DataFrame, baseline: pd.DataFrame) -> list[str]:
         *(rmse(error_db[rows.link_class == name]) for name in CLASS_NAMES),
         f"{error_db.mean():+.2f}",
         f"{agreement:.1%}",
-        f"{1000 * step_s(rows):,.1f}",
-        f"{step_s(baseline) / step_s(rows):,.1f}×" if len(baseline) else "–",
     ]
+
+
+def speed_cells(rows: pd.DataFrame, baseline: pd.DataFrame) -> list[str]:
+    """Time one channel's rows, beside the baseline's for the same snapshots."""
+
+    def step_s(frame: pd.DataFrame) -> float:
+        return float(frame.groupby("snapshot").time_s.first().mean())
+
+    return [f"{1000 * step_s(rows):,.1f}", f"{step_s(baseline) / step_s(rows):,.1f}×" if len(baseline) else "–"]
 
 
 def print_table(title: str, rows: pd.DataFrame) -> None:
     """Print each channel over all districts, and then district by district those that have a target."""
-    heads = ["Channel", "District", *HEADS, "ms", "Speed"]
+    heads = ["Channel", "District", *ERROR_HEADS, "ms", "Speed"]
     print(f"\n### {title}\n\n| {' | '.join(heads)} | Target |\n{'|---' * (len(heads) + 1)}|")
     for district in ("all", *rows.district.unique()):
         here = rows if district == "all" else rows[rows.district == district]
         for name in here.channel.unique():
             if district == "all" or name in (BASELINE, *TARGETS):
-                summary = cells(here[here.channel == name], here[here.channel == BASELINE])
+                own = here[here.channel == name]
+                summary = [*error_cells(own), *speed_cells(own, here[here.channel == BASELINE])]
                 print(f"| {' | '.join([name, district, *summary, TARGETS.get(name, '')])} |")
 
 
 def print_convergence(district: str, stopwatch: Stopwatch) -> None:
     """Show how much of `canyon`'s error, without bodies, is paths that the reference misses for want of rays."""
     snapshots = [(seed, bodies) for seed, bodies in SNAPSHOTS if not bodies]
-    print(f"| Rays of the reference | {' | '.join(HEADS)} |\n{'|---' * (len(HEADS) + 1)}|")
+    print(f"| Rays of the reference | {' | '.join(ERROR_HEADS)} |\n{'|---' * (len(ERROR_HEADS) + 1)}|")
     for rays in (REFERENCE_RAYS, 10 * REFERENCE_RAYS):
         rows = measure(["canyon"], list(cases(districts=[district], snapshots=snapshots, rays=rays)), stopwatch)
-        print(f"| {rays:,} | {' | '.join(cells(rows, rows[:0])[: len(HEADS)])} |")
+        print(f"| {rays:,} | {' | '.join(error_cells(rows))} |")
 
 
 def print_memory(case: Case, cavs: int, steps: int = 300) -> None:

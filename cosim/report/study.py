@@ -8,6 +8,7 @@ import pandas as pd
 
 from cosim.report.html import agent_looks, figures, setting_groups, write_page
 from cosim.results.text import setting_text
+from cosim.studies.key_axis import is_finite_number
 from cosim.studies.metrics import KEY_LABELS, describe
 from cosim.studies.results import StudyResult
 from cosim.studies.store import read_record
@@ -106,8 +107,7 @@ def _plain(value: Any) -> Hashable:
     """Return a key's value as JSON can hold it; None where a group does not vary that key."""
     if pd.isna(value):
         return None
-    is_number = isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
-    return value if is_number else setting_text(value)
+    return value if is_finite_number(value) else setting_text(value)
 
 
 def _settings(result: StudyResult, keys: list[str]) -> Settings:

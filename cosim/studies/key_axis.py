@@ -1,8 +1,10 @@
 """The axis of a varied key: where its values lie, and how far agents may stand aside from them."""
 
+import math
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,6 +16,10 @@ MOST_TICKS = 12
 _LETTERS_ACROSS = 64  # of tick labels, over a figure's row of panels
 
 
+def is_finite_number(value: object) -> bool:
+    return isinstance(value, int | float | np.number) and not isinstance(value, bool) and math.isfinite(value)
+
+
 @dataclass(frozen=True)
 class KeyAxis:
     """Several finite numbers lie at their values, and anything else at 0, 1, 2 and so on."""
@@ -22,14 +28,9 @@ class KeyAxis:
     is_number: bool
 
     @classmethod
-    def of(cls, values: Sequence[object]) -> "KeyAxis":
-        numbers: dict[object, float] = {
-            value: float(value)
-            for value in values
-            if isinstance(value, int | float | np.integer | np.floating) and not isinstance(value, bool)
-        }
-        if len(numbers) == len(values) != 1 and np.isfinite(list(numbers.values())).all():
-            return cls(numbers, True)
+    def of(cls, values: Sequence[Any]) -> "KeyAxis":
+        if len(values) != 1 and all(map(is_finite_number, values)):
+            return cls({value: float(value) for value in values}, True)
         return cls({value: place for place, value in enumerate(values)}, False)
 
     @property
