@@ -8,7 +8,7 @@ import pandas as pd
 
 from cosim.report.html import agent_looks, figures, setting_groups, write_page
 from cosim.results.text import setting_text
-from cosim.studies.key_axis import is_finite_number
+from cosim.studies.key_axis import KeyAxis, is_finite_number
 from cosim.studies.metrics import KEY_LABELS, describe
 from cosim.studies.results import StudyResult
 from cosim.studies.store import read_record
@@ -41,6 +41,7 @@ def write_study_report(result: StudyResult) -> None:
             "key_labels": list(KEY_LABELS.items()),
             "metrics": [{"name": metric} | describe(metric)._asdict() for metric in metrics],
             "keys": keys,
+            "log_keys": [key for key in keys if KeyAxis.of(result.grid[key]).is_log],
             "views": [_view(result, by, metrics) for by in _choices(result, keys)] if metrics else [],
             "over_time": _over_time(result) if metrics else None,
         },

@@ -2,11 +2,12 @@
 
 import math
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.transforms import Affine2D, Transform
 
@@ -28,7 +29,8 @@ class KeyAxis:
     is_number: bool
 
     @classmethod
-    def of(cls, values: Sequence[Any]) -> "KeyAxis":
+    def of(cls, column: "pd.Series[Any]") -> "KeyAxis":
+        values = list(column.dropna().unique())
         if len(values) != 1 and all(map(is_finite_number, values)):
             return cls({value: float(value) for value in values}, True)
         return cls({value: place for place, value in enumerate(values)}, False)

@@ -24,7 +24,7 @@ def plot_metric(result: StudyResult, metric: str, key: str, where: Where) -> Fig
     by = [key, *_panel_keys(result, key, where)]
     table = result.means(by, where)
     table = table[(table["metric"] == metric) & table[key].notna()]
-    axis = KeyAxis.of(list(result.select(where)[key].dropna().unique()))
+    axis = KeyAxis.of(result.select(where)[key])
     label, unit, scale = describe(metric)
 
     def draw(axes: Axes, rows: pd.DataFrame, look: Look) -> None:

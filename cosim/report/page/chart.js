@@ -47,10 +47,14 @@ class Chart {
       this.add("line", { class: "grid", x1: this.left, x2: this.right, y1: y, y2: y });
       this.add("text", { x: this.left - 8, y: y + 4, "text-anchor": "end" }, this.y.format(tick));
     }
+    let freeFrom = -Infinity;
     for (const tick of this.x.ticks) {
       const x = this.x(tick);
       this.add("line", { class: "grid", x1: x, x2: x, y1: this.top, y2: this.bottom });
-      this.add("text", { x, y: this.foot + 16, "text-anchor": "middle" }, this.x.format(tick));
+      const text = this.add("text", { class: "x-tick", x, y: this.foot + 16, "text-anchor": "middle" }, this.x.format(tick));
+      const half = text.getComputedTextLength() / 2;
+      if (x - half < freeFrom) text.remove();
+      else freeFrom = x + half + 2;
     }
     this.add("line", { class: "axis", x1: this.left, x2: this.right, y1: this.foot, y2: this.foot });
     this.add("text", { x: (this.left + this.right) / 2, y: this.foot + 34, "text-anchor": "middle" }, xLabel);

@@ -49,10 +49,10 @@ function keyAxis(values, key) {
   }
   const ticks = values.toSorted((a, b) => a - b);
   const [low, high] = [ticks[0], ticks.at(-1)];
-  const log = low > 0 && high >= 10 * low && ticks[(ticks.length - 1) >> 1] < 0.4 * (low + high) && ticks.length > 2;
+  const log = data.log_keys.includes(key);
   const [factor, pad] = [(high / low) ** 0.12, (high - low) * 0.12];
   const ends = log ? { min: low / factor, max: high * factor } : { min: low - pad, max: high + pad };
-  return { label, log, ...ends, ticks: ticks.length > MAX_TICKS ? undefined : ticks, place: (value) => value, joined: true };
+  return { label, log, ...ends, ticks: ticks.length > MAX_TICKS ? undefined : ticks, values: ticks, place: (value) => value, joined: true };
 }
 
 /** An axis for means and their intervals, which it does not follow past what is possible. */
@@ -65,10 +65,12 @@ function figureAxis(rows, label, { least = -Infinity, most = Infinity, decades =
   return { label, min: low - pad, max: high + pad };
 }
 
-/** An agent's means with their intervals. Agents stand a few pixels apart, so that equal ones stay visible. */
+/** An agent's means with their intervals. Agents stand side by side, so that equal ones show, but close to their value. */
 function drawIntervals(chart, number, rows, x, describe) {
   const agent = data.agents[number];
-  const aside = (number - (data.agents.length - 1) / 2) * Math.min(x.joined ? 9 : 12, 45 / data.agents.length);
+  const gaps = x.joined ? x.values.slice(1).map((value, k) => chart.x(value) - chart.x(x.values[k])) : [];
+  const room = Math.min(45, extent(gaps)[0] / 5);
+  const aside = (number - (data.agents.length - 1) / 2) * Math.min(x.joined ? 9 : 12, room / data.agents.length);
   const group = svg("g", { transform: `translate(${aside})`, stroke: agent.colour, "data-agent": agent.name });
   chart.root.insertBefore(group, chart.root.querySelector(".mark"));
   const y = (value) => chart.y(chart.limited(value));

@@ -1,7 +1,7 @@
 """A study's report, in headless Chromium. Student's t at 97.5% with 2 degrees of freedom is 4.3027."""
 
 import shutil
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -72,6 +72,25 @@ def test_a_mark_stands_at_its_mean(show, tmp_path):
     mark = chart.locator(".mark[data-agent='one-hop']").last.bounding_box()
     tick = chart.get_by_text("40", exact=True).bounding_box()
     assert mark["y"] + mark["height"] / 2 == pytest.approx(tick["y"] + tick["height"] / 2, abs=1.5)
+
+
+@pytest.mark.parametrize(
+    ("values", "shares", "labels"),
+    [
+        ((0.1, 0.2, 0.4, 0.8), (0, 1 / 3, 2 / 3, 1), ["0.1", "0.2", "0.4", "0.8"]),
+        ((0, 1, 50, 100), (0, 0.01, 0.5, 1), ["0", "50", "100"]),
+    ],
+)
+def test_agents_stay_by_their_value_and_tick_labels_do_not_touch(show, tmp_path, values, shares, labels):
+    chart = show(stage(tmp_path, [{"x": value} for value in values], agents="abcde")).locator("#means svg").first
+    expect(chart.locator(".x-tick")).to_have_text(labels)
+    boxes = [tick.bounding_box() for tick in chart.locator(".x-tick").all()]
+    assert all(left["x"] + left["width"] < right["x"] for left, right in pairwise(boxes))
+    first, *_, last = (box["x"] + box["width"] / 2 for box in boxes)
+    places = first + (last - first) * np.array(shares)
+    for agent in "ae":
+        marks = [mark.bounding_box() for mark in chart.locator(f".mark[data-agent='{agent}']").all()]
+        assert [box["x"] + box["width"] / 2 for box in marks] == pytest.approx(places, abs=np.diff(places).min() / 10)
 
 
 def test_differences_are_paired_and_either_agent_can_be_the_baseline(show, tmp_path):
