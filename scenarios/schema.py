@@ -6,6 +6,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
+MAX_UPDATES = 1000  # in one step
+
 
 def _no_boolean(value: object) -> object:
     if isinstance(value, bool):
@@ -64,6 +66,7 @@ class MapSpec(Table):
     style: MapStyle = MapStyle()
     building_height_m: Number = Field(18, gt=0, le=1000)
     buildings: bool = True
+    left_hand: bool = False  # traffic keeps to the left
 
     @model_validator(mode="after")
     def _names_a_map(self) -> Self:
@@ -164,6 +167,7 @@ class RadioSpec(Table):
     vehicle_blockage: bool = True
     fading: bool = True
     fading_time_s: Number = Field(1, ge=0.001, le=86_400)
+    update_s: Number | None = Field(None, gt=0)  # see `Scenario.update_us`
     medium: Annotated[Literal["ideal", "shared"], AnyCase] = "ideal"
     subchannels: Count = Field(10, ge=1, le=1000)  # of a shared medium
 
@@ -262,6 +266,13 @@ class Scenario(Table):
         return round(self.step_s * 1e6)
 
     @property
+    def update_us(self) -> int:
+        """How often links are rated: by default ten times a step, and at least ten times a second."""
+        if self.radio.update_s is None:
+            return min(-(-self.step_us // 10), 100_000)
+        return round(self.radio.update_s * 1e6)
+
+    @property
     def n_steps(self) -> int:
         """The number of steps, from time 0, that begin before the duration is over."""
         return max(1, -(-round(self.duration_s * 1e6) // self.step_us))
@@ -289,6 +300,7 @@ class Scenario(Table):
             raise ValueError("agents: a name is listed twice; for a second copy, add an [agent.NAME] table with `use`")
         if self.decision.latency_factor != 1 and None not in map(self.latency_of, self.agents):
             raise ValueError("decision.latency_factor scales measured latencies, but all are fixed; remove one of them")
+        self._check_updates()
         if self.recording and self.feedback:
             raise ValueError("feedback: saved snapshots hold no traffic to steer; run the scenario itself")
         if self.recording and self.radio.medium == "shared":
@@ -296,6 +308,21 @@ class Scenario(Table):
         if not self.recording:
             self.check_events(self.rsus.ids)
         return self
+
+    def _check_updates(self) -> None:
+        update_s = self.radio.update_s
+        if update_s is None:
+            return
+        if update_s > self.step_s:
+            raise ValueError(
+                f"radio.update_s: {update_s:g} s exceeds step_s; lower it, or set it to {self.step_s:g} to freeze the "
+                "links for each step"
+            )
+        if self.update_us * MAX_UPDATES < self.step_us:
+            raise ValueError(
+                f"radio.update_s: {update_s:g} s would take more than {MAX_UPDATES:,} updates a step, which is the "
+                f"limit; raise it to {-(-self.step_us // MAX_UPDATES) / 1e6:g} or more, or shorten step_s"
+            )
 
     def check_events(self, rsu_ids: tuple[str, ...]) -> None:
         """Refuse events that name an unknown RSU or contradict each other."""
