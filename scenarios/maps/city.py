@@ -23,6 +23,7 @@ class Edges(NamedTuple):
     priority: Ints = np.empty(0, np.int64)  # (e,) on an OSM map, from 1 for an alley to 13 for a motorway
     group: Ints = np.empty(0, np.int64)  # (e,) the edges of one group can all be reached from each other
     turns: Ints = np.empty((0, 2), np.int64)  # (t, 2) from one edge to another
+    speed_mps: Floats = np.empty(0)  # (e,) the limit
 
     @property
     def draw(self) -> Floats:

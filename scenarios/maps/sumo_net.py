@@ -40,6 +40,7 @@ class _Edge(NamedTuple):
     ends: tuple[str, str]  # junction ids; an edge inside a junction has that junction at both
     priority: int
     length_m: float
+    speed_mps: float
     lanes: list[shapely.LineString]
     in_tunnel: bool
 
@@ -70,6 +71,7 @@ def _edge(element: Element) -> _Edge | None:
         (element.get("from", junction), element.get("to", junction)),
         int(element.get("priority", 1)),
         float(lanes[0].attrib["length"]),
+        float(lanes[0].attrib["speed"]),
         [shapely.LineString(points(lane.attrib["shape"])) for lane in lanes],
         element.get("type", "").endswith(TUNNEL_SUFFIX) or is_tunnel(parameters(element)),
     )
@@ -108,6 +110,7 @@ def _table(edges: list[_Edge], connections: list[tuple[str, str]], junctions: di
         np.array([edge.priority for edge in edges]),
         _components(len(edges), turns, strong=True),
         turns,
+        np.array([edge.speed_mps for edge in edges]),
     )
 
 
