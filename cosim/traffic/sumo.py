@@ -43,6 +43,7 @@ class Motion(NamedTuple):
 class Sumo(NamedTuple):
     api: Any  # the libsumo module or a TraCI connection, which have the same methods
     motion: Callable[[Sequence[str]], Motion]
+    height_m: Callable[[Sequence[str]], Floats]  # of the road under each vehicle's front bumper
     failures: tuple[type[Exception], ...]  # what the API raises when SUMO fails
     explain: Callable[[Exception], str]
 
@@ -100,6 +101,9 @@ def _in_process(options: list[str], log: IO[bytes]) -> Iterator[Sumo]:
             np.fromiter(map(native.vehicle_getSpeed, ids), float, count),
         )
 
+    def height_m(ids: Sequence[str]) -> Floats:
+        return np.fromiter((native.vehicle_getPosition3D(vehicle)[2] for vehicle in ids), float, len(ids))
+
     failures = (libsumo.TraCIException, libsumo.FatalTraCIError)
     try:
         try:
@@ -107,7 +111,7 @@ def _in_process(options: list[str], log: IO[bytes]) -> Iterator[Sumo]:
                 libsumo.start(["sumo", *options])
         except failures as error:
             raise Refused(_said(log) or complaint(str(error))) from None
-        yield Sumo(libsumo, motion, failures, lambda error: complaint(str(error)))
+        yield Sumo(libsumo, motion, height_m, failures, lambda error: complaint(str(error)))
     finally:
         libsumo.close()
 
@@ -115,7 +119,7 @@ def _in_process(options: list[str], log: IO[bytes]) -> Iterator[Sumo]:
 @contextmanager
 def _over_socket(line: list[str], log: IO[bytes]) -> Iterator[Sumo]:
     import traci
-    from traci.constants import VAR_ANGLE, VAR_POSITION, VAR_SPEED
+    from traci.constants import VAR_ANGLE, VAR_POSITION3D, VAR_SPEED
 
     failures = (traci.TraCIException, traci.FatalTraCIError, OSError)
     with _listening(line, log) as (process, port):
@@ -125,14 +129,20 @@ def _over_socket(line: list[str], log: IO[bytes]) -> Iterator[Sumo]:
                 return f"it ended with status {process.wait(timeout=1)}. {_said(log)}".strip()
             return str(error)
 
-        def motion(ids: Sequence[str]) -> Motion:
+        def read(ids: Sequence[str]) -> Floats:
             results = api.vehicle.getAllSubscriptionResults()
             for vehicle in ids:
                 if vehicle not in results:
-                    api.vehicle.subscribe(vehicle, (VAR_POSITION, VAR_ANGLE, VAR_SPEED))
-            rows = [(*row[VAR_POSITION], row[VAR_ANGLE], row[VAR_SPEED]) for row in map(results.get, ids)]
-            table = np.array(rows, float).reshape(-1, 4)
-            return Motion(table[:, :2].copy(), table[:, 2].copy(), table[:, 3].copy())
+                    api.vehicle.subscribe(vehicle, (VAR_POSITION3D, VAR_ANGLE, VAR_SPEED))
+            rows = [(*row[VAR_POSITION3D], row[VAR_ANGLE], row[VAR_SPEED]) for row in map(results.get, ids)]
+            return np.array(rows, float).reshape(-1, 5)
+
+        def motion(ids: Sequence[str]) -> Motion:
+            table = read(ids)
+            return Motion(table[:, :2].copy(), table[:, 3].copy(), table[:, 4].copy())
+
+        def height_m(ids: Sequence[str]) -> Floats:
+            return read(ids)[:, 2].copy()
 
         try:
             api = traci.connection.Connection("127.0.0.1", port, process, None, False)
@@ -140,7 +150,7 @@ def _over_socket(line: list[str], log: IO[bytes]) -> Iterator[Sumo]:
         except failures as error:
             raise Refused(explain(error)) from None
         try:
-            yield Sumo(api, motion, failures, explain)
+            yield Sumo(api, motion, height_m, failures, explain)
         finally:
             # The connection's own close() waits for an answer, which a stuck SUMO never gives.
             if api._socket is not None:

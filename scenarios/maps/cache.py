@@ -97,6 +97,7 @@ def write_map(city: CityMap) -> None:
         roads=_to_wkb(city.roads),
         road_draw=city.road_draw,
         junctions_xy_m=city.junctions_xy_m,
+        road_xyz_m=city.road_xyz_m,
         **city.edges._asdict(),
     )
 
@@ -119,4 +120,5 @@ def _read_map(folder: Path) -> CityMap:
             frame=Frame(*facts["frame"]) if facts["frame"] else None,
             edges=Edges(*(arrays[name] for name in Edges._fields)),
             tunnel_edges=tuple(facts["tunnels"]),
+            road_xyz_m=arrays["road_xyz_m"],
         )

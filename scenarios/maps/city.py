@@ -1,6 +1,6 @@
 """A map that is ready to run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -49,6 +49,8 @@ class CityMap:
     frame: Frame | None = None  # none for a SUMO net without a projection
     edges: Edges = Edges()  # noqa: RUF009
     tunnel_edges: tuple[str, ...] = ()  # with those inside underground junctions
+    # (k, 3) points every 5 m or so along the surface lanes; none where the net is flat at height 0
+    road_xyz_m: Floats = field(default_factory=lambda: np.empty((0, 3)))
 
     def to_xy_m(self, lat: float, lon: float) -> tuple[float, float]:
         """Project a place into the map's frame."""

@@ -20,6 +20,7 @@ from scenarios.maps.tags import is_tunnel
 
 TUNNEL_SUFFIX = "_tunnel"  # of an edge's type
 SCRAP_M = 500.0  # a patch of road shorter than this, with no way to the rest, is a scrap
+HEIGHTS_EVERY_M = 5.0
 _ROAD_USERS = {"all", "passenger", "private", "taxi", "bus", "coach", "delivery", "truck"}
 
 
@@ -33,6 +34,7 @@ class Net(NamedTuple):
     lanes: Shapes  # a line for each surface lane, those inside junctions included
     junctions_xy_m: Floats
     scraps: int  # the edges left out
+    road_xyz_m: Floats
 
 
 class _Edge(NamedTuple):
@@ -41,13 +43,17 @@ class _Edge(NamedTuple):
     priority: int
     length_m: float
     speed_mps: float
-    lanes: list[shapely.LineString]
+    lanes: list[shapely.LineString]  # with heights
     in_tunnel: bool
 
 
 def points(shape: str) -> Floats:
     """Read SUMO's `x,y[,z] x,y[,z] …` as (n, 2) numbers."""
-    return np.array([point.split(",")[:2] for point in shape.split()], float).reshape(-1, 2)
+    return _points_3d(shape)[:, :2]
+
+
+def _points_3d(shape: str) -> Floats:
+    return np.array([f"{point},0".split(",")[:3] for point in shape.split()], float).reshape(-1, 3)
 
 
 def parameters(element: Element) -> dict[str, str]:
@@ -72,7 +78,7 @@ def _edge(element: Element) -> _Edge | None:
         int(element.get("priority", 1)),
         float(lanes[0].attrib["length"]),
         float(lanes[0].attrib["speed"]),
-        [shapely.LineString(points(lane.attrib["shape"])) for lane in lanes],
+        [shapely.LineString(_points_3d(lane.attrib["shape"])) for lane in lanes],
         element.get("type", "").endswith(TUNNEL_SUFFIX) or is_tunnel(parameters(element)),
     )
 
@@ -114,6 +120,16 @@ def _table(edges: list[_Edge], connections: list[tuple[str, str]], junctions: di
     )
 
 
+def _heights(lanes: Shapes) -> Floats:
+    """Return (k, 3) points along the lanes, or none if all lie at height 0."""
+    if not shapely.get_coordinates(lanes, include_z=True)[:, 2].any():
+        return np.empty((0, 3))
+    counts = np.ceil(shapely.length(lanes) / HEIGHTS_EVERY_M).astype(int) + 1
+    shares = np.concatenate([np.linspace(0, 1, count) for count in counts])
+    along = shapely.line_interpolate_point(np.repeat(lanes, counts), shares, normalized=True)
+    return shapely.get_coordinates(along, include_z=True)
+
+
 def read_net(path: Path, subject: str) -> Net:
     """Read a .net.xml or .net.xml.gz file. `subject` names the user's file in messages."""
     frame, found, connections, junctions = None, [], [], {}
@@ -140,14 +156,17 @@ def read_net(path: Path, subject: str) -> Net:
     below = [edge.id for edge in normal if edge.in_tunnel]
     below += [edge.id for edge in internal if in_tunnel[edge.ends[0]] == {True}]
     hidden, table = set(below), _table(edges, connections, junctions)
+    roads = np.fromiter((edge.lanes[len(edge.lanes) // 2] for edge in edges if not edge.in_tunnel), object)
+    lanes = np.fromiter((lane for edge in edges + internal if edge.id not in hidden for lane in edge.lanes), object)
     return Net(
         frame,
         box_of(shapely.get_coordinates([lane for edge in normal for lane in edge.lanes])),
         table,
         tuple(below),
-        np.fromiter((edge.lanes[len(edge.lanes) // 2] for edge in edges if not edge.in_tunnel), object),
+        shapely.force_2d(roads),
         table.draw[[not edge.in_tunnel for edge in edges]],
-        np.fromiter((lane for edge in edges + internal if edge.id not in hidden for lane in edge.lanes), object),
+        shapely.force_2d(lanes),
         np.array([junctions[junction] for junction in surface]).reshape(-1, 2),
         len(normal) - len(edges),
+        _heights(lanes),
     )

@@ -1,10 +1,12 @@
 import math
+import re
 
 import numpy as np
 import pytest
 
 from cosim.traffic.session import TrafficError, open_traffic
 from scenarios.errors import InputError
+from scenarios.maps.bundle import pack_map, unpack_map
 from scenarios.maps.load import load_map
 from scenarios.schema import Scenario
 from tests.scenarios.maps.towns import HOUSE, car, sumo_scenario
@@ -117,6 +119,22 @@ def test_an_edge_with_a_tunnel_parameter_is_below_ground(tmp_path):
     before, tag, north = net.read_text().partition('<edge id="north"')
     net.write_text(before + tag + north.replace("</edge>", '<param key="tunnel" value="yes"/></edge>'))
     assert steps(config, 1)[0].in_tunnel.tolist() == [False, True]
+
+
+@both_interfaces
+def test_roads_and_vehicles_have_the_heights_of_the_net(tmp_path, interface):
+    config, net = sumo_scenario(tmp_path, car("a") + car("b", edges="north")), tmp_path / "road.net.xml"
+    assert load_map(Scenario(map={"file": config}).map).road_xyz_m.shape == (0, 3)
+    net.write_text(re.sub(r'(<lane id="east_0".*shape=")(\S+) (\S+?)"', r'\1\2,100 \3,120"', net.read_text()))
+    x_m, y_m, z_m = unpack_map(pack_map(load_map(Scenario(map={"file": config}).map))).road_xyz_m.T
+    ramp = z_m > 0
+    assert np.diff(x_m[ramp]) == pytest.approx(5, abs=0.1)
+    assert z_m[ramp] == pytest.approx(100 + x_m[ramp] / 50, abs=0.1)
+    assert y_m[~ramp].max() > 100
+    with opened(config, interface=interface) as traffic:
+        ids = traffic.step().ids
+        bumper_x_m = traffic.sumo.motion(ids).bumper_xy_m[0, 0]
+        assert traffic.sumo.height_m(ids) == pytest.approx([100 + bumper_x_m / 50, 0], abs=0.1)
 
 
 def test_an_edited_route_file_is_noticed(tmp_path):
