@@ -128,4 +128,5 @@ def _city(provenance: Provenance, sumo_file: Path, net: Net, found: Obstacles, r
         frame=net.frame,
         edges=net.edges,
         tunnel_edges=net.tunnel_edges,
+        road_xyz_m=net.road_xyz_m,
     )
