@@ -1,4 +1,4 @@
-"""Where the roadside units stand: at the scenario's sites, or at the junctions that see the most road."""
+"""Where the roadside units stand: at the scenario's sites, or beside the roads where its traffic passes."""
 
 import logging
 from dataclasses import dataclass
@@ -8,12 +8,13 @@ import numpy as np
 import shapely
 
 from radio.scene import Floats
-from scenarios.coverage import candidate_junctions, covering_sites, random_sites
 from scenarios.errors import InputError
 from scenarios.maps.city import CityMap
-from scenarios.schema import RsuSite, RsuSpec
+from scenarios.schema import RsuSite, RsuSpec, TrafficSpec
+from scenarios.siting.memo import remembered
 
 MAX_OUTSIDE_M = 500.0  # how far beyond the district's edge a site may lie
+_WARM_UP_S = TrafficSpec().warm_up_s
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -26,41 +27,48 @@ class Rsus:
     load: Floats  # (r,)
 
 
-def place_rsus(spec: RsuSpec, city: CityMap) -> Rsus:
-    """Return the RSUs of an [rsus] table on a map."""
-    if spec.sites is None:
-        xy_m = _at_junctions(len(spec.ids), spec.site_seed, city)
-    else:
-        xy_m = np.array([_locate(site, name, city) for site, name in zip(spec.sites, spec.ids, strict=True)])
+def place_rsus(spec: RsuSpec, city: CityMap, warm_up_s: float = _WARM_UP_S) -> Rsus:
+    """Return the RSUs of an [rsus] table on a map. The warm-up says which of a SUMO scenario's traffic counts."""
+    located = [_locate(site, name, city) for site, name in zip(spec.sites or (), spec.ids, strict=False)]
+    xy_m, height_m = np.array(located, float).reshape(-1, 2), _per_rsu(spec, "height_m")
+    indoors = _indoor_sites(spec.ids, xy_m, height_m, city)
+    if count := len(spec.ids) - len(xy_m):
+        outdoors_xy_m = np.delete(xy_m, indoors, axis=0)
+        warm_up_s = float(warm_up_s) if city.source == "sumo" else 0.0
+        settings = ("sites", count, spec.site_seed, outdoors_xy_m.tolist(), warm_up_s)
+        chosen_xy_m = remembered(city, settings, lambda: _choose(count, spec, outdoors_xy_m, city, warm_up_s))
+        xy_m = np.vstack([xy_m, chosen_xy_m])
     rsus = Rsus(
         ids=spec.ids,
-        xyz_m=np.column_stack([xy_m.reshape(-1, 2), _per_rsu(spec, "height_m")]),
+        xyz_m=np.column_stack([xy_m, height_m]),
         max_capacity_mbps=_per_rsu(spec, "max_capacity_mbps"),
         load=_per_rsu(spec, "load"),
     )
     for array in (rsus.xyz_m, rsus.max_capacity_mbps, rsus.load):
         array.flags.writeable = False
-    if spec.sites:
-        _warn_of_indoor_sites(rsus, city)
     return rsus
 
 
 def _per_rsu(spec: RsuSpec, key: str) -> Floats:
-    own = [getattr(site, key) for site in spec.sites] if spec.sites else [None] * len(spec.ids)
+    own = [getattr(site, key) for site in spec.sites or ()]
+    own += [None] * (len(spec.ids) - len(own))
     return np.array([getattr(spec, key) if value is None else value for value in own], float)
 
 
-def _at_junctions(count: int, seed: int | None, city: CityMap) -> Floats:
-    if count == 0:
-        return np.empty((0, 2))
-    junctions_xy_m = candidate_junctions(city)
-    if count > len(junctions_xy_m):
+def _choose(count: int, spec: RsuSpec, given_xy_m: Floats, city: CityMap, warm_up_s: float) -> Floats:
+    from scenarios.siting import coverage, presence, roads  # SciPy is slow to import, and not needed once cached
+
+    places_xy_m = roads.places(city, clear_of_xy_m=given_xy_m)
+    if count > len(places_xy_m):
         raise InputError(
-            f"rsus.count: {count} RSUs need as many junctions, and this map has {len(junctions_xy_m)} that can take "
-            "one; lower the count, or give the positions in rsus.sites"
+            f"rsus.{'count' if spec.sites is None else 'extra'}: {count} RSUs need as many places beside a road in the "
+            f"open, and this map has {len(places_xy_m)}; ask for fewer, or give the positions in rsus.sites"
         )
-    sites = covering_sites(city, junctions_xy_m) if seed is None else random_sites(city, junctions_xy_m, seed)
-    return junctions_xy_m[list(islice(sites, count))]
+    if spec.site_seed is None:
+        sites = coverage.covering_sites(city, presence.presence(city, warm_up_s), places_xy_m, given_xy_m)
+    else:
+        sites = coverage.random_sites(city, places_xy_m, given_xy_m, spec.site_seed)
+    return np.array(list(islice(sites, count)))
 
 
 def _locate(site: RsuSite, name: str, city: CityMap) -> tuple[float, float]:
@@ -90,12 +98,15 @@ def _is_near(xy_m: tuple[float, float], city: CityMap) -> bool:
     return all(beyond_m <= MAX_OUTSIDE_M for beyond_m in (west - x_m, x_m - east, south - y_m, y_m - north))
 
 
-def _warn_of_indoor_sites(rsus: Rsus, city: CityMap) -> None:
-    found = shapely.STRtree(city.buildings.outlines).query(shapely.points(rsus.xyz_m[:, :2]), "within")
-    for rsu, building in found.T:
-        if rsus.xyz_m[rsu, 2] < city.buildings.height_m[building]:
-            logging.getLogger("cosim").warning(
-                "rsus.sites: %s stands inside a building %.0f m high, whose walls block it; move it into the street",
-                rsus.ids[rsu],
-                city.buildings.height_m[building],
-            )
+def _indoor_sites(ids: tuple[str, ...], xy_m: Floats, height_m: Floats, city: CityMap) -> list[int]:
+    """Return the sites that stand under a roof, and warn of each."""
+    found = shapely.STRtree(city.buildings.outlines).query(shapely.points(xy_m), "within")
+    roofs_m = {rsu: city.buildings.height_m[building] for rsu, building in found.T.tolist()}
+    indoors = [rsu for rsu, roof_m in roofs_m.items() if height_m[rsu] < roof_m]
+    for rsu in indoors:
+        logging.getLogger("cosim").warning(
+            "rsus.sites: %s stands inside a building %.0f m high, whose walls block it; move it into the street",
+            ids[rsu],
+            roofs_m[rsu],
+        )
+    return indoors

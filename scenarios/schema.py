@@ -1,11 +1,13 @@
 """The keys of a scenario file, with their defaults and limits."""
 
+from itertools import count, islice
 from numbers import Real
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
+MAX_RSUS = 1000
 MAX_UPDATES = 1000  # in one step
 
 
@@ -131,18 +133,25 @@ class RsuSite(Table):
 
 
 class RsuSpec(Table):
-    count: Count | None = Field(None, ge=0, le=1000)
-    site_seed: Count | None = Field(None, ge=0)  # draws the `count` junctions at random, instead of for coverage
-    sites: tuple[RsuSite, ...] | None = Field(None, max_length=1000)
+    count: Count | None = Field(None, ge=0, le=MAX_RSUS)
+    site_seed: Count | None = Field(None, ge=0)  # draws the `count` or `extra` sites at random, instead of by traffic
+    sites: tuple[RsuSite, ...] | None = Field(None, max_length=MAX_RSUS)
+    extra: Count | None = Field(None, ge=0, le=MAX_RSUS)  # added to `sites`
     height_m: Number = Field(5, gt=0, le=1000)
     max_capacity_mbps: Rate = 1000
     load: Share = 0.5
 
     @model_validator(mode="after")
     def _is_unambiguous(self) -> Self:
-        for key in ("count", "site_seed"):
-            if getattr(self, key) is not None and self.sites is not None:
-                raise ValueError(f"{key} and sites contradict each other; remove one")
+        if self.sites is None:
+            if self.extra is not None:
+                raise ValueError("extra adds RSUs to those in sites, and there are none; give sites, or use count")
+        elif self.count is not None:
+            raise ValueError("count and sites contradict each other; remove one, or add RSUs to the sites with extra")
+        elif self.site_seed is not None and self.extra is None:
+            raise ValueError("site_seed and sites contradict each other; remove one, or add random sites with extra")
+        if len(self.ids) > MAX_RSUS:
+            raise ValueError(f"sites and extra make {len(self.ids):,} RSUs, and the limit is {MAX_RSUS:,}; lower extra")
         if len(set(self.ids)) < len(self.ids):
             raise ValueError("two sites have the same id; rename one")
         return self
@@ -151,7 +160,9 @@ class RsuSpec(Table):
     def ids(self) -> tuple[str, ...]:
         if self.sites is None:
             return tuple(f"rsu{k}" for k in range(4 if self.count is None else self.count))
-        return tuple(site.id or f"rsu{k}" for k, site in enumerate(self.sites))
+        given = [site.id or f"rsu{k}" for k, site in enumerate(self.sites)]
+        free = (name for k in count(len(given)) if (name := f"rsu{k}") not in given)
+        return (*given, *islice(free, self.extra or 0))
 
 
 class RadioSpec(Table):

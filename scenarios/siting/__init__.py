@@ -1,0 +1,1 @@
+"""Choosing sites for RSUs, from the map and its traffic."""

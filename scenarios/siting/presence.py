@@ -1,0 +1,39 @@
+"""Where a scenario's vehicles spend their time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from radio.scene import Floats
+from scenarios.maps.city import CityMap
+from scenarios.siting.assignment import steady_presence
+from scenarios.siting.memo import remembered
+from scenarios.siting.pilot import pilot_positions
+from scenarios.siting.roads import SAMPLE_M, road_samples
+
+IDLE_SHARE = 1e-4  # spread over all roads, so that they decide where traffic does not
+
+
+class Presence(NamedTuple):
+    xy_m: Floats  # (s, 2) points on the surface roads
+    share: Floats  # (s,) of the vehicles' time
+
+
+def presence(city: CityMap, warm_up_s: float) -> Presence:
+    """Return the traffic of a map. Only a SUMO scenario's depends on the warm-up."""
+    table = remembered(city, ("presence", warm_up_s), lambda: _measure(city, warm_up_s))
+    return Presence(table[:, :2], table[:, 2])
+
+
+def _measure(city: CityMap, warm_up_s: float) -> Floats:
+    samples = road_samples(city)
+    if city.source == "sumo":
+        xy_m = pilot_positions(city, warm_up_s)
+        time = np.ones(len(xy_m))
+    else:
+        xy_m, time = samples.xy_m, steady_presence(city, samples)
+    idle = samples.length_m * city.edges.draw[samples.edge]
+    xy_m = np.vstack([xy_m, samples.xy_m])
+    share = np.concatenate([time / (time.sum() or 1), IDLE_SHARE * idle / idle.sum()])
+    _, first, square = np.unique((xy_m // SAMPLE_M) @ (1, 1j), return_index=True, return_inverse=True)
+    return np.column_stack([xy_m[first], np.bincount(square, share, len(first))])
