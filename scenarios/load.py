@@ -22,7 +22,7 @@ SHIPPED = Path(__file__).parent
 MAX_TOML_BYTES = 5_000_000
 _KINDS = "a scenario is TOML, a map is .osm, .osm.pbf or .sumocfg, and snapshots are JSON Lines named .jsonl"
 # An override of one key of such a pair displaces the other.
-_RIVALS = (("rsus", "count", "sites"), ("map", "file", "generated"))
+_RIVALS = (("rsus", "count", "sites"), ("rsus", "count", "extra"), ("map", "file", "generated"))
 
 
 def shipped_scenarios() -> dict[str, Path]:

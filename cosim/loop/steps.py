@@ -46,7 +46,7 @@ def live_steps(
     scenario: Scenario, city: CityMap, traffic: Traffic, channel: Channel, watch: Stopwatch
 ) -> Iterator[Step]:
     """Yield steps without end, starting with the one before time 0."""
-    rsus = place_rsus(scenario.rsus, city)
+    rsus = place_rsus(scenario.rsus, city, scenario.traffic.warm_up_s)
     try:
         radio = Radio(channel, _scene(scenario, city, rsus), _budget(scenario.radio))
     except ValueError as error:

@@ -85,6 +85,7 @@ def test_an_override_displaces_its_rival_and_replaces_a_mix(load):
     sites = CLEAN + "[rsus]\nsites = [{ id = 7, x_m = 0, y_m = 0 }]\n[traffic]\nmix = { car = 0.5, bus = 0.5 }"
     assert load(sites).rsus.ids == ("7",)
     assert load(sites, {"rsus.count": 1}).rsus.ids == ("rsu0",)
+    assert load(sites.replace("[rsus]", "[rsus]\nextra = 2"), {"rsus.count": 1}).rsus.ids == ("rsu0",)
     assert load(sites, {"traffic.mix": {"van": 1}}).traffic.mix == {"van": 1}
     assert load(CLEAN, {"map.generated": True}).map.file is None
 
