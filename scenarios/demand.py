@@ -11,6 +11,7 @@ from radio import draws
 from radio.scene import Bools, Floats, Ints, Keys
 from scenarios.errors import InputError
 from scenarios.maps.city import CityMap, Edges
+from scenarios.maps.cut_ends import load_cut_ends
 from scenarios.schema import TrafficSpec
 
 # Length, width and height in metres: the means, then the standard deviations. The car is GEMV²'s.
@@ -71,8 +72,12 @@ class Demand:
         self._shortest_m = min(TRIP_M[0], across_m / 2)
 
     def _on_border(self, xy_m: Floats) -> Bools:
+        """Tell which junctions lie where the map ends: on the district's border, or where a main road is cut off."""
         bounds_m = np.array(self._city.bounds_m)
-        return np.asarray(np.minimum(xy_m - bounds_m[:2], bounds_m[2:] - xy_m).min(axis=1) < 5)
+        distance_m = np.minimum(xy_m - bounds_m[:2], bounds_m[2:] - xy_m).min(axis=1)
+        for end_m in load_cut_ends(self._city.sumo_file.parent):
+            distance_m = np.minimum(distance_m, np.linalg.norm(xy_m - end_m, axis=1))
+        return np.asarray(distance_m < 5)
 
     def _weights(self, on_border: Bools) -> Floats:
         """Weigh the edges as ends of trips. The border's part shrinks as the district grows."""

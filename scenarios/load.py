@@ -12,7 +12,7 @@ from agents.snapshot_file import read_snapshots
 from scenarios import names
 from scenarios.errors import InputError
 from scenarios.files import from_home
-from scenarios.maps.load import OSM_ENDINGS
+from scenarios.maps.file_kinds import JSON, OSM_ENDINGS, SETTINGS, SNAPSHOTS, USUAL_KINDS, kind_of
 from scenarios.maps.sumo_config import is_sumo_config
 from scenarios.problems import explain, suggest
 from scenarios.recording import recorded_settings
@@ -20,7 +20,6 @@ from scenarios.schema import Scenario, is_snapshot_file
 
 SHIPPED = Path(__file__).parent
 MAX_TOML_BYTES = 5_000_000
-_KINDS = "a scenario is TOML, a map is .osm, .osm.pbf or .sumocfg, and snapshots are JSON Lines named .jsonl"
 # An override of one key of such a pair displaces the other.
 _RIVALS = (("rsus", "count", "sites"), ("rsus", "count", "extra"), ("map", "file", "generated"))
 
@@ -85,6 +84,8 @@ def find_scenario(source: str | Path) -> Path:
 
 def read_toml(path: Path) -> dict[str, Any]:
     """Read a TOML file. Keys come back in lower case, except within [agent] and [channel]."""
+    if (kind := kind_of(path)) is not SETTINGS:
+        raise kind.refusal(path)
     try:
         if path.stat().st_size > MAX_TOML_BYTES:
             raise InputError(f"{path}: larger than {MAX_TOML_BYTES // 10**6} MB, so not a file of settings")
@@ -112,12 +113,10 @@ def parse_setting(text: str) -> tuple[str, Any]:
 
 
 def _settings_of(path: Path) -> dict[str, Any]:
-    if is_snapshot_file(path) or is_sumo_config(path) or path.name.lower().endswith(OSM_ENDINGS):
+    is_named_as_map = is_snapshot_file(path) or is_sumo_config(path) or path.name.lower().endswith(OSM_ENDINGS)
+    if is_named_as_map or kind_of(path).osm_format:
         return {"map": {"file": path.name}}
-    try:
-        settings = read_toml(path)
-    except InputError as error:
-        raise InputError(f"{error}" if path.suffix.lower() == ".toml" else f"{error} ({_KINDS})") from None
+    settings = read_toml(path)
     if "map" not in settings and settings.keys() & {"scenarios", "group"}:
         raise InputError(f"{path} is a study, not a scenario; give it to cosim study")
     return settings
@@ -141,7 +140,9 @@ def _add_recorded(settings: dict[str, Any]) -> None:
             try:
                 next(read_snapshots(file), None)
             except ValueError as error:
-                raise InputError(f"{error} ({_KINDS})") from None
+                if (kind := kind_of(Path(file))) not in (SNAPSHOTS, JSON):
+                    raise kind.refusal(Path(file)) from None
+                raise InputError(f"{error} ({USUAL_KINDS})") from None
         recorded = recorded_settings(Path(file), settings)
         _merge(recorded, settings)
         settings.update(recorded)

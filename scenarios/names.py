@@ -17,7 +17,7 @@ def plain(name: str) -> str:
 
 def title(path: Path) -> str:
     """Return a file's name without the endings that tell its kind: `load 0.5.jsonl.gz` gives `load 0.5`."""
-    return re.sub(r"(?i)(\.(toml|osm|pbf|xml|sumocfg|sumo|cfg|jsonl|ndjson|json|gz|bz2))+$", "", path.name)
+    return re.sub(r"(?i)(\.(toml|osm|pbf|o5m|opl|xml|sumocfg|sumo|cfg|jsonl|ndjson|json|gz|bz2|xz))+$", "", path.name)
 
 
 def anchor(settings: dict[str, Any], folder: Path) -> None:

@@ -1,18 +1,24 @@
 """Which part of an OSM file is the district, and where its nodes lie in the district's frame."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from radio.scene import Floats
 from scenarios.errors import InputError
-from scenarios.maps.frame import Box, Frame, box_of, square
+from scenarios.maps.frame import Box, Frame, box_of, grown, square
 from scenarios.maps.osm_file import OsmData
+from scenarios.maps.tags import Tags, is_building, is_public_road, is_road
 from scenarios.schema import MapSpec, Place
 
 DEFAULT_SIZE_M = 1000.0
 MAX_SIZE_M = 20_000.0
 MARGIN_M = 150.0  # buildings this far outside the district still block and reflect
+NO_ROAD = (
+    "the district has no public road for cars (highway=residential or larger). Export it with its roads, or check "
+    "map.centre: are latitude and longitude swapped?"
+)
 
 
 class District(NamedTuple):
@@ -38,34 +44,53 @@ def square_around(centre: Place, size_m: float | None) -> District:
     return District(Frame.around(centre.lat, centre.lon), square(size_m or DEFAULT_SIZE_M))
 
 
-def _extent(data: OsmData) -> Box:
-    return box_of(np.reshape(data.declared, (-1, 2)) if data.declared else data.lon_lat)
+def _places(data: OsmData, wanted: Callable[[Tags], bool]) -> Floats:
+    """Return the (n, 2) degrees of the wanted ways' nodes. Railways, rivers and borders run far out of an export."""
+    used = [node for way in data.ways.values() if wanted(way.tags) for node in way.nodes]
+    lon_lat = data.lon_lat[np.isin(data.node_ids, used)]
+    if not len(lon_lat):
+        raise InputError(f"{data.name}: {NO_ROAD}")
+    return lon_lat
+
+
+def _holding(lon_lat: Floats) -> District:
+    west, south, east, north = box_of(lon_lat)
+    frame = Frame.around((south + north) / 2, (west + east) / 2)
+    return District(frame, box_of(frame.to_xy_m(lon_lat)))
+
+
+def _fits(district: District) -> bool:
+    west_m, south_m, east_m, north_m = district.bounds_m
+    return all(0 < side_m <= MAX_SIZE_M * 1.01 for side_m in (east_m - west_m, north_m - south_m))
 
 
 def choose_district(data: OsmData, spec: MapSpec) -> District:
-    """Return the scenario's square, or else all that the file covers."""
+    """Return the scenario's square, or else the file's bounds, or else the box that holds its roads."""
     if spec.centre is not None:
         return square_around(spec.centre, spec.size_m)
-    west, south, east, north = _extent(data)
-    frame = Frame.around((south + north) / 2, (west + east) / 2)
+    district = _holding(np.reshape(box_of(np.reshape(data.declared, (-1, 2))), (2, 2))) if data.declared else None
+    if district is None or not _fits(district):  # a filtered extract may keep the bounds of a country
+        frame, box_m = _holding(_places(data, is_public_road))
+        district = District(frame, grown(box_m, 1))  # or the border would cut through the outermost junctions
     if spec.size_m is not None:
-        return District(frame, square(spec.size_m))
-    west_m, south_m, east_m, north_m = box_of(frame.to_xy_m(np.array([[west, south], [east, north]])))
-    if not max(east_m - west_m, north_m - south_m) <= MAX_SIZE_M * 1.01:
+        return District(district.frame, square(spec.size_m))
+    if not _fits(district):
+        west_m, south_m, east_m, north_m = district.bounds_m
         raise InputError(
-            f"{data.name}: it covers {(east_m - west_m) / 1000:.0f} × {(north_m - south_m) / 1000:.0f} km, and the "
-            f"limit is {MAX_SIZE_M / 1000:.0f} km a side; choose a district with map.centre and map.size_m"
+            f"{data.name}: its roads cover {(east_m - west_m) / 1000:.0f} × {(north_m - south_m) / 1000:.0f} km, and "
+            f"the limit is {MAX_SIZE_M / 1000:.0f} km a side; choose a district with map.centre and map.size_m"
         )
-    return District(frame, (west_m, south_m, east_m, north_m))
+    return district
 
 
 def check_coverage(data: OsmData, district: District) -> None:
     """Refuse data that does not reach the district's borders."""
     west_m, _, east_m, _ = district.bounds_m
-    # Where the file states no bounds its outermost nodes stand for them, and those may fall a block short.
+    # Where the file states no bounds its roads and buildings stand for them, and those may fall a block short.
     slack = 0.02 if data.declared else 0.1
     needed = district.frame.to_degrees(square((east_m - west_m) * (1 - 2 * slack)))
-    west, south, east, north = _extent(data)
+    covered = data.declared or _places(data, lambda tags: is_road(tags) or is_building(tags))
+    west, south, east, north = box_of(np.reshape(covered, (-1, 2)))
     if west <= needed[0] and south <= needed[1] and east >= needed[2] and north >= needed[3]:
         return
     lon, lat = (needed[0] + needed[2]) / 2, (needed[1] + needed[3]) / 2

@@ -13,7 +13,7 @@ from radio.scene import Floats, Footprints
 from scenarios.maps.district import Nodes
 from scenarios.maps.frame import Box
 from scenarios.maps.osm_file import OsmData, Relation
-from scenarios.maps.tags import FOLIAGE_HEIGHT_M, Tags, has_walls, height_m, is_building, is_foliage
+from scenarios.maps.tags import FOLIAGE_HEIGHT_M, Tags, has_walls, height_m, is_building, is_foliage, is_standing
 
 Shapes = NDArray[np.object_]
 
@@ -122,6 +122,8 @@ def obstacles(areas: Iterable[Area], window_m: Box, building_height_m: float) ->
             tally["broken"] += 1
         elif not shapely.intersects(window, area.shape):
             continue
+        elif is_building(area.tags) and not is_standing(area.tags):
+            tally["not standing"] += 1
         elif is_building(area.tags) and not has_walls(area.tags):
             tally["without walls"] += 1
         elif _is_obstacle(area.tags):

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 from radio.scene import Footprints
 from scenarios.errors import InputError
 from scenarios.maps.city import CityMap
+from scenarios.maps.cut_ends import find_cut_ends, save_cut_ends
 from scenarios.maps.district import MARGIN_M, Nodes, check_coverage, choose_district
 from scenarios.maps.footprints import Area, Obstacles, cut_free, obstacles, osm_areas, ring_area, share_inside
 from scenarios.maps.frame import Box, grown
@@ -39,7 +40,10 @@ def import_osm(path: Path, spec: MapSpec, provenance: Provenance, folder: Path, 
     if not made_to_measure and (spec.centre or spec.size_m):
         check_coverage(data, district)
     nodes = Nodes(data, district.frame)
-    tally = build_net(data, nodes, district, folder)
+    tally = build_net(data, nodes, district, folder, spec.left_hand)
+    cut_ends_m = find_cut_ends(data, nodes, district.bounds_m)
+    save_cut_ends(cut_ends_m, folder)
+    tally["cut ends"] = len(cut_ends_m)
     net = read_net(folder / NET_FILE, data.name)._replace(frame=district.frame, bounds_m=district.bounds_m)
     found = _obstacles(osm_areas(data, nodes), net.bounds_m, spec, data.name)
     report = _report(net, found, tally, spec, "and were cut free")
@@ -100,7 +104,10 @@ def _report(net: Net, found: Obstacles, road_tally: Counter[str], spec: MapSpec,
         "repaired": "{} outlines repaired",
         "broken": "{} dropped as broken",
         "without walls": "{} dropped as roofs, raised or underground",
+        "not standing": "{} dropped as demolished or only planned",
+        "closed": "{} roads closed to cars",
         "gaps": "{} roads cut at missing nodes",
+        "cut ends": "{} cut-off ends of main roads taken as ways in and out",
         "scraps": "{} scraps of road unused",
     }
     parts = [f"{(net.edges.length_m * net.edges.lanes).sum() / 1000:.1f} km of lanes"]

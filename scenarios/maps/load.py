@@ -13,15 +13,13 @@ from scenarios.files import cache_dir
 from scenarios.maps.cache import cached_map, checksum, make_once, write_map
 from scenarios.maps.city import CityMap
 from scenarios.maps.district import DEFAULT_SIZE_M, MARGIN_M, square_around
+from scenarios.maps.file_kinds import OSM_ENDINGS
 from scenarios.maps.frame import grown
 from scenarios.maps.map_file import check_file
 from scenarios.maps.sumo_config import is_sumo_config, scenario_checksum
 from scenarios.schema import MapSpec, Place
 
 log = logging.getLogger("cosim")
-
-OSM_ENDINGS = (".osm", ".osm.gz", ".osm.pbf", ".osm.bz2", ".osm.xml", ".pbf")
-_OTHER_FORMATS = (".json", ".geojson", ".shp", ".gpkg", ".kml", ".zip", ".o5m")
 
 
 def load_map(spec: MapSpec) -> CityMap:
@@ -50,10 +48,6 @@ def _built(spec: MapSpec, identity: str, build: Callable[[Path], CityMap]) -> Ci
 
 def _from_osm(path: Path, spec: MapSpec, made_to_measure: bool = False) -> CityMap:
     check_file(path)
-    if path.suffix.lower() in _OTHER_FORMATS:
-        raise InputError(f"{path}: this format is not read; export the map as OSM XML (.osm) or as .osm.pbf")
-    if path.name.lower().endswith((".net.xml", ".net.xml.gz")):
-        raise InputError(f"{path}: a SUMO net has no traffic or buildings; give the .sumocfg file that names it")
     digest = checksum(path)
 
     def build(folder: Path) -> CityMap:
@@ -68,6 +62,11 @@ def _from_sumo(path: Path, spec: MapSpec) -> CityMap:
     check_file(path)
     if spec.centre or spec.size_m:
         raise InputError(f"{path}: a SUMO scenario runs whole, and cannot be cropped; remove map.centre and map.size_m")
+    if spec.left_hand:
+        raise InputError(
+            f"{path}: a SUMO scenario drives on the side that its net was built for (netconvert --lefthand); "
+            "remove map.left_hand"
+        )
     digest = scenario_checksum(path)
 
     def build(folder: Path) -> CityMap:
@@ -101,7 +100,7 @@ def _in_maps_folder(name: str | None) -> Path | None:
     if not folder.is_dir():
         raise InputError(f"COSIM_MAPS names {folder}, which is not a folder; correct it or unset it")
     files = {_plain(path.name): path for path in sorted(folder.iterdir())}
-    return next((files[plain] for ending in OSM_ENDINGS if (plain := _plain(name + ending)) in files), None)
+    return next((files[plain] for ending in (*OSM_ENDINGS, ".xml") if (plain := _plain(name + ending)) in files), None)
 
 
 def _plain(name: str) -> str:

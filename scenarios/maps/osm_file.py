@@ -3,15 +3,16 @@
 from array import array
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
 
 from radio.scene import Floats
 from scenarios.errors import InputError
+from scenarios.maps.file_kinds import kind_of
 from scenarios.maps.frame import Box
-from scenarios.maps.map_file import CROP, opened, top_level
+from scenarios.maps.map_file import CROP, MAX_PLAIN_MB, opened, top_level
 from scenarios.maps.tags import Tags
 
 MAX_NODES = 10_000_000
@@ -69,11 +70,14 @@ class OsmData:
 
 
 def read_osm(path: Path) -> OsmData:
-    """Read an .osm, .osm.gz, .osm.bz2 or .osm.pbf file."""
+    """Read OSM data as XML, PBF, o5m or OPL, plain or compressed."""
+    kind = kind_of(path)
+    if kind.osm_format is None:
+        raise kind.refusal(path)
     data = OsmData(str(path))
     with opened(path) as file:
-        if path.suffix.lower() == ".pbf":
-            _read_pbf(path, data)
+        if kind.osm_format != "xml":
+            _read_with_osmium(file, kind.osm_format, data)
         else:
             # osmium would keep the objects that JOSM marks as deleted, and pass over Overpass's remarks.
             for element in top_level(file):
@@ -116,21 +120,29 @@ def _add_element(element: ElementTree.Element, data: OsmData) -> None:
     elif element.tag == "bounds":
         west, south, east, north = (float(given[key]) for key in ("minlon", "minlat", "maxlon", "maxlat"))
         data.declared.append((west, south, east, north))
+    elif element.tag == "bound":  # as older Osmosis writes it
+        south, west, north, east = map(float, given["box"].split(","))
+        data.declared.append((west, south, east, north))
     elif element.tag == "osm":
         data.generator = given.get("generator", "")
     elif element.tag == "remark" and "error" in (element.text or ""):
         raise InputError(f"{data.name}: Overpass broke off this export ({element.text}); download it again")
 
 
-def _read_pbf(path: Path, data: OsmData) -> None:
+def _read_with_osmium(file: IO[bytes], osm_format: str, data: OsmData) -> None:
     import osmium
     from osmium import osm
 
-    objects = osmium.FileProcessor(osmium.io.File(str(path), "pbf"))
+    content = file.read(MAX_PLAIN_MB * 10**6)
+    if file.read(1):
+        raise InputError(f"{data.name}: it unpacks to more than the limit of {MAX_PLAIN_MB} MB; {CROP}")
+    objects = osmium.FileProcessor(osmium.io.FileBuffer(content, osm_format))
     data.generator = objects.header.get("generator")
     if (box := objects.header.box()).valid():
         data.declared.append((box.bottom_left.lon, box.bottom_left.lat, box.top_right.lon, box.top_right.lat))
     for item in objects:
+        if isinstance(item, osm.OSMObject) and item.deleted:
+            continue
         if isinstance(item, osm.Node) and item.location.valid():
             data.add_node(item.id, item.lon, item.lat, item.tags.get("highway") == "traffic_signals")
         elif isinstance(item, osm.Way):

@@ -4,9 +4,10 @@ import logging
 import math
 import os
 import tempfile
+import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from xml.etree import ElementTree
@@ -20,11 +21,15 @@ from scenarios.files import atomic, cache_dir
 from scenarios.maps.frame import Box
 from scenarios.maps.map_file import top_level
 
+log = logging.getLogger("cosim")
+
 DEFAULT_URL = "https://overpass-api.de/api/interpreter"
-SILENCE_S = 30  # what the server asks for after a 429
+SILENCE_S = 30  # what the server asks for after one of these statuses
+SILENCE_AFTER = (406, 429)
 CONNECT_S = 5
-PATIENCE_S = 20  # for a server that sends nothing: it may queue a request for 15 s. A second is added for each km².
-QUERY_S = 180
+QUERY_S = 180  # the server may work this long before it sends its first byte
+QUEUE_S = 20  # and before that it may hold a request back for 15 s
+PROGRESS_S = 10
 MAX_REPLY_MB = 1000  # the public server's allowance for a day
 
 _AREAS = ('["building"]', '["natural"="wood"]', '["landuse"="forest"]', '["landcover"="trees"]')
@@ -37,7 +42,7 @@ _STATUS_CAUSES = {
     400: "it did not accept the query",
     403: "it refuses this client",
     404: "there is no Overpass service at that address, which usually ends in /api/interpreter",
-    406: "it refuses this client",
+    406: f"it refuses this client; wait {SILENCE_S} s",
     429: f"it has had too many requests from this address; wait {SILENCE_S} s",
     504: "it is too busy",
 }
@@ -78,33 +83,52 @@ def _address() -> httpx.URL:
 
 
 @contextmanager
-def _sole_client() -> Iterator[None]:
-    """Wait until no other thread or process that shares the cache is downloading."""
-    cache_dir().mkdir(parents=True, exist_ok=True)
+def _progress(state: Callable[[], str]) -> Iterator[None]:
+    """Say every few seconds what a block is waiting for, and for how long it has been."""
+    start, done = time.monotonic(), threading.Event()
+
+    def tell() -> None:
+        while not done.wait(PROGRESS_S):
+            log.info("%s (%.0f s so far)", state(), time.monotonic() - start)
+
+    teller = threading.Thread(target=tell, daemon=True)
+    teller.start()
     try:
-        with filelock.FileLock(cache_dir() / "overpass.lock", timeout=2 * QUERY_S):
-            yield
-    except filelock.Timeout as error:
-        raise _DownloadError("it forbids parallel requests, and another run is still downloading") from error
+        yield
+    finally:
+        done.set()
+        teller.join()
+
+
+def _sole_client() -> AbstractContextManager[object]:
+    """Wait until no other thread or process that shares the cache is downloading. Each download has a time limit."""
+    cache_dir().mkdir(parents=True, exist_ok=True)
+    with _progress(lambda: "Waiting for another run's download, since the server forbids parallel requests"):
+        return filelock.FileLock(cache_dir() / "overpass.lock").acquire()
 
 
 def _fetch(url: httpx.URL, box: Box, reply: Path) -> None:
-    refusal = cache_dir() / f"overpass-429-{url.host.replace(':', '-')}-{url.port or url.scheme}"
+    refusal = cache_dir() / f"overpass-pause-{url.host.replace(':', '-')}-{url.port or url.scheme}"
     if refusal.exists() and (wait_s := SILENCE_S - abs(time.time() - refusal.stat().st_mtime)) > 0:
-        raise _DownloadError(f"it asked for a pause (status 429), of which {math.ceil(wait_s)} s are left")
-    logging.getLogger("cosim").info("Downloading the map from %s; © OpenStreetMap contributors", url.netloc.decode())
-    patience_s = min(PATIENCE_S + _area_km2(box), QUERY_S)
+        raise _DownloadError(f"it refused a request and asked for a pause, of which {math.ceil(wait_s)} s are left")
+    log.info("Downloading the map from %s; © OpenStreetMap contributors", url.netloc.decode())
+    patience_s = QUEUE_S + QUERY_S
+
+    def state() -> str:
+        if reply.exists():
+            return f"Received {reply.stat().st_size / 1e6:.1f} MB of the map"
+        return f"Waiting up to {patience_s:.0f} s for the server to answer"
+
+    agent = f"v2x-cosim/{version('v2x-cosim')} (V2X research simulator; one cached request a map)"
+    timeout = httpx.Timeout(patience_s, connect=CONNECT_S)
     try:
-        with httpx.stream(
-            "POST",
-            url,
-            data={"data": _query(box)},
-            headers={
-                "User-Agent": f"v2x-cosim/{version('v2x-cosim')} (V2X research simulator; one cached request a map)"
-            },
-            timeout=httpx.Timeout(patience_s, connect=CONNECT_S),
-        ) as response:
-            if response.status_code == 429:
+        with (
+            _progress(state),
+            httpx.stream(
+                "POST", url, data={"data": _query(box)}, headers={"User-Agent": agent}, timeout=timeout
+            ) as response,
+        ):
+            if response.status_code in SILENCE_AFTER:
                 refusal.touch()
             _receive(response, reply)
     except httpx.ReadTimeout as error:
@@ -113,11 +137,6 @@ def _fetch(url: httpx.URL, box: Box, reply: Path) -> None:
         raise _DownloadError(f"its reply was cut off ({error})") from error
     except httpx.HTTPError as error:
         raise _DownloadError(f"it cannot be reached ({error})") from error
-
-
-def _area_km2(box: Box) -> float:
-    west, south, east, north = box
-    return 111.2**2 * (north - south) * (east - west) * math.cos(math.radians(south))
 
 
 def _query(box: Box) -> str:
@@ -131,12 +150,13 @@ def _receive(response: httpx.Response, reply: Path) -> None:
     if (status := response.status_code) != 200:
         cause = "it has moved" if response.is_redirect else _STATUS_CAUSES.get(status, "it reported an error")
         raise _DownloadError(f"{cause} (status {status})")
-    deadline = time.monotonic() + 2 * QUERY_S
+    limit_s = QUEUE_S + 3 * QUERY_S  # the reply's head may come before the query has run
+    deadline = time.monotonic() + limit_s
     with reply.open("wb") as file:
         for chunk in response.iter_bytes():
             file.write(chunk)
             if file.tell() > MAX_REPLY_MB * 1e6 or time.monotonic() > deadline:
-                raise _DownloadError(f"its reply ran past {MAX_REPLY_MB} MB or {2 * QUERY_S} s; lower map.size_m")
+                raise _DownloadError(f"its reply ran past {MAX_REPLY_MB} MB or {limit_s} s; lower map.size_m")
 
 
 def _check(reply: Path) -> None:

@@ -10,11 +10,11 @@ import numpy as np
 
 from radio.scene import Floats
 from scenarios.errors import InputError
-from scenarios.maps.district import District, Nodes
+from scenarios.maps.district import NO_ROAD, District, Nodes
 from scenarios.maps.frame import Box
 from scenarios.maps.osm_file import OsmData, Way
 from scenarios.maps.sumo_net import TUNNEL_SUFFIX
-from scenarios.maps.tags import ROAD_CLASSES, Tags, is_road, is_tunnel, traffic_rules
+from scenarios.maps.tags import ROAD_CLASSES, Tags, is_public_road, is_road, is_tunnel, traffic_rules
 from scenarios.sumo_programs import run_program
 
 NET_FILE = "roads.net.xml"
@@ -120,22 +120,23 @@ def _type_file() -> Element:
     return root
 
 
-def build_net(data: OsmData, nodes: Nodes, district: District, folder: Path) -> Counter[str]:
-    """Write the district's net into the folder, and count the roads that had gaps."""
+def build_net(data: OsmData, nodes: Nodes, district: District, folder: Path, left_hand: bool) -> Counter[str]:
+    """Write the district's net into the folder, and count the roads that are closed or had gaps."""
     roads = {way_id: way for way_id, way in sorted(data.ways.items()) if is_road(way.tags)}
     with np.errstate(invalid="ignore"):  # a stray node on the far side of the Earth has no position in the frame
-        pieces = [(way_id, piece) for way_id, way in roads.items() for piece in _pieces(way, nodes, district.bounds_m)]
+        found = [(way_id, piece) for way_id, way in roads.items() for piece in _pieces(way, nodes, district.bounds_m)]
+    pieces = [(way_id, piece) for way_id, piece in found if is_public_road(roads[way_id].tags)]
     if not pieces:
-        raise InputError(
-            f"{data.name}: the district has no public road for cars (highway=residential or larger). Export it with "
-            "its roads, or check map.centre: are latitude and longitude swapped?"
-        )
+        raise InputError(f"{data.name}: {NO_ROAD}")
     ElementTree(_road_file(data, nodes, pieces)).write(folder / "roads.osm")
     ElementTree(_type_file()).write(folder / "roads.typ.xml")
     files = ("--osm-files=roads.osm", "--type-files=roads.typ.xml", f"--output-file={NET_FILE}")
-    projection = ("--proj", district.frame.projection)
-    run_program("netconvert", *files, *projection, *_NETCONVERT, folder=folder, subject=data.name)
+    place = ("--proj", district.frame.projection, f"--lefthand={str(left_hand).lower()}")
+    run_program("netconvert", *files, *place, *_NETCONVERT, folder=folder, subject=data.name)
     (folder / "roads.osm").unlink()
     (folder / "roads.typ.xml").unlink()
     inside = {way_id for way_id, _ in pieces}
-    return Counter(gaps=sum(any(node not in nodes.row for node in roads[way_id].nodes) for way_id in inside))
+    return Counter(
+        closed=len({way_id for way_id, _ in found} - inside),
+        gaps=sum(any(node not in nodes.row for node in roads[way_id].nodes) for way_id in inside),
+    )

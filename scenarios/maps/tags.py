@@ -38,15 +38,37 @@ ROAD_CLASSES = {
     "living_street": RoadClass(1, 1, 15),
 }
 
+# Values of access that leave out the public's cars. With `destination` or `customers` they still drive there.
+_NOT_FOR_CARS = {
+    *("no", "private", "permit", "restricted", "official", "military", "emergency", "delivery"),
+    *("agricultural", "forestry", "psv", "bus", "taxi", "hgv", "goods", "foot", "bicycle"),
+}
+_NOT_STANDING = {"demolished", "razed", "destroyed", "dismantled", "removed", "collapsed", "proposed", "planned"}
+
 _NUMBER = r"\d+(?:\.\d*)?|\.\d+"
 _METRES = re.compile(rf"({_NUMBER})\s*(?:m\.?|mt\.?|м|met(?:er|re|ri|ro)s?)?")
 _FEET = re.compile(rf"""({_NUMBER})\s*(?:'|′|’|ft\.?|feet|foot)\s*(?:({_NUMBER})\s*(?:"|''|″|”|in\.?)?)?""")
 
 
 def is_road(tags: Tags) -> bool:
-    """Tell whether a way is a public road for cars."""
+    """Tell whether a way is built as a road for cars."""
+    return tags.get("highway") in ROAD_CLASSES and tags.get("area") != "yes"
+
+
+def is_public_road(tags: Tags) -> bool:
+    """Tell whether a way is a road that any car may use. The most specific key decides."""
     access = next((tags[key] for key in ("motorcar", "motor_vehicle", "vehicle", "access") if key in tags), "yes")
-    return tags.get("highway") in ROAD_CLASSES and tags.get("area") != "yes" and access not in ("no", "private")
+    return is_road(tags) and not set(re.split(r"\s*[;,]\s*", access.lower())) <= _NOT_FOR_CARS
+
+
+def is_main_road(tags: Tags) -> bool:
+    """Tell whether a way is a public road that carries through traffic: tertiary or larger, or a link of such."""
+    return is_public_road(tags) and ROAD_CLASSES[tags["highway"]].priority >= ROAD_CLASSES["tertiary_link"].priority
+
+
+def is_one_way(tags: Tags) -> bool:
+    """Tell whether a road is driven in one direction only."""
+    return tags.get("oneway", "yes" if tags["highway"].startswith("motorway") else "no") != "no"
 
 
 def traffic_rules(tags: Tags) -> dict[str, str]:
@@ -75,17 +97,31 @@ def is_foliage(tags: Tags) -> bool:
     return tags.get("landuse") == "forest" or tags.get("natural") == "wood" or tags.get("landcover") == "trees"
 
 
+def is_standing(tags: Tags) -> bool:
+    """Tell whether a building is there today: neither gone nor only planned."""
+    states = {tags["building"].lower(), *(key for key, value in tags.items() if value.lower() == "yes")}
+    return not states & _NOT_STANDING
+
+
+def _is_underground(tags: Tags) -> bool:
+    """A negative `layer` only says what lies on top of what, as for a house under a viaduct."""
+    if is_tunnel(tags) or "underground" in (tags.get("parking"), tags["building"]) or tags.get("underground") == "yes":
+        return True
+    # In `-2--1` and `-1-3`, the dash after a digit marks a range.
+    levels = re.findall(r"(?<![\d.])-?\d+(?:\.\d+)?", tags.get("level", "").replace("−", "-"))
+    if levels and max(map(float, levels)) < 0:
+        return True
+    storeys = tags.get("building:levels", "")
+    has_cellars_below = tags.get("layer", "").startswith("-") and "building:levels:underground" in tags
+    return height_m(tags) is None and (storeys.startswith("-") or quantity(storeys) == 0 or has_cellars_below)
+
+
 def has_walls(tags: Tags) -> bool:
     """Tell whether a building stands in the way at street level: no roof on posts, cellar or raised wing."""
     if tags["building"].lower() in ("roof", "carport", "canopy", "bridge") or tags.get("wall") == "no":
         return False
-    if "underground" in (tags.get("location"), tags.get("parking"), tags["building"]):
-        return False
-    sunk = tags.get("layer", "").startswith("-") or quantity(tags.get("building:levels", "")) == 0
-    if sunk and height_m(tags) is None:
-        return False
     base_m = quantity(tags.get("min_height", "")) or LEVEL_M * (quantity(tags.get("building:min_level", "")) or 0)
-    return base_m < HEADROOM_M
+    return base_m < HEADROOM_M and not _is_underground(tags)
 
 
 def quantity(text: str) -> float | None:

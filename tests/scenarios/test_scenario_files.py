@@ -152,7 +152,7 @@ def test_snapshot_files_under_any_usual_ending(tmp_path, ending):
     ("source", "text", "message"),
     [
         ("summary.json", '{\n"format": 1\n}', "not JSON Lines.*a scenario is TOML"),
-        ("city.yaml", "map: city.osm", "not valid TOML.*a map is .osm"),
+        ("city.yaml", "map: city.osm", "is YAML.*a map is .osm"),
         ("grid.toml", 'scenarios = ["demo"]', "is a study, not a scenario; give it to cosim study"),
         ("districts", None, "is a study"),
         (".", None, "is a folder"),

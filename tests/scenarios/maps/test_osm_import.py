@@ -9,9 +9,9 @@ from scenarios.errors import InputError
 from scenarios.maps import map_file, osm_file
 from scenarios.maps.generate import generate_osm
 from scenarios.maps.load import load_map
-from scenarios.maps.tags import height_m
+from scenarios.maps.tags import has_walls, height_m, is_public_road
 from scenarios.schema import MapSpec, MapStyle, Place
-from tests.scenarios.maps.towns import CENTRE, Town, box, crossroads, degrees
+from tests.scenarios.maps.towns import CENTRE, Town, box, crossroads, degrees, sumo_scenario
 
 
 def areas_m2(footprints):
@@ -88,13 +88,84 @@ def test_an_export_with_out_geom_keeps_its_multipolygons(tmp_path):
 
 def test_what_has_no_walls_at_street_level_is_dropped(tmp_path):
     town = crossroads()
-    kinds = [{"building": "roof"}, {"location": "underground"}, {"layer": "-1"}, {"min_height": "8"}]
+    kinds = [{"building": "roof"}, {"location": "underground"}, {"level": "-1"}, {"min_height": "8"}]
     for k, tags in enumerate([*kinds, {"building": "no"}]):
         town.way(box(-100, 10 + 20 * k, -90, 20 + 20 * k), **{"building": "yes"} | tags)
-    town.way(box(-50, -50, -45, -45), building="yes", layer="-1", building__levels="2")
+    town.way(box(-50, -50, -45, -45), building="yes", layer="-1")
     city = town.load(tmp_path)
     assert areas_m2(city.buildings) == [25, 200]
     assert "4 dropped as roofs" in city.report
+
+
+@pytest.mark.parametrize(
+    ("tags", "expected"),
+    [
+        ({"tunnel": "yes", "building:levels": "1"}, False),
+        ({"level": "-1", "height": "4"}, False),
+        ({"level": "-2;-1"}, False),
+        ({"level": "-3--1"}, False),
+        ({"level": "-0.5"}, False),
+        ({"building:levels": "0"}, False),
+        ({"building:levels": "-2"}, False),
+        ({"layer": "-1", "building:levels:underground": "2"}, False),
+        ({"layer": "-1", "building:levels:underground": "2", "building:levels": "4"}, True),
+        ({"layer": "-1"}, True),
+        ({"level": "-1;0;1"}, True),
+        ({"level": "-1-3"}, True),
+        ({"level": "ground"}, True),
+        ({"tunnel": "building_passage"}, True),
+        ({"tunnel": "no"}, True),
+    ],
+)
+def test_which_buildings_are_underground(tags, expected):
+    assert has_walls({"building": "yes"} | tags) == expected
+
+
+def test_buildings_that_are_gone_or_to_come_are_not_there(tmp_path):
+    town = crossroads()
+    kinds = [{"building": "demolished"}, {"building": "proposed"}, {"building": "Collapsed"}, {"demolished": "yes"}]
+    for k, tags in enumerate([*kinds, {"building": "construction"}, {"proposed__building": "hotel"}]):
+        town.way(box(-100, 10 + 20 * k, -90, 11 + 21 * k), **{"building": "yes"} | tags)
+    city = town.load(tmp_path)
+    assert areas_m2(city.buildings) == [50, 60, 200]
+    assert "4 dropped as demolished or only planned" in city.report
+
+
+@pytest.mark.parametrize(
+    ("tags", "expected"),
+    [
+        ({"access": "psv"}, False),
+        ({"access": "no", "bus": "yes"}, False),
+        ({"motor_vehicle": "agricultural"}, False),
+        ({"vehicle": "agricultural; forestry"}, False),
+        ({"access": "yes", "motorcar": "delivery"}, False),
+        ({"motor_vehicle": "destination"}, True),
+        ({"motor_vehicle": "delivery;destination"}, True),
+        ({"access": "psv", "motorcar": "yes"}, True),
+        ({"access": "designated"}, True),
+    ],
+)
+def test_which_roads_are_open_to_cars(tags, expected):
+    assert is_public_road({"highway": "residential"} | tags) == expected
+
+
+@pytest.mark.parametrize(("left_hand", "north_m"), [(False, -1.5), (True, 1.5)])
+def test_the_side_that_traffic_keeps_to(tmp_path, left_hand, north_m):
+    town = Town()
+    town.way([(-290, 50), (290, 50)], highway="residential")
+    roads = town.load(tmp_path, buildings=False, left_hand=left_hand).roads
+    [eastward] = [road for road in roads if road.coords[0][0] < 0]
+    assert eastward.centroid.y == pytest.approx(50 + north_m, abs=0.05)
+
+
+def test_left_hand_traffic_on_a_generated_map():
+    city = load_map(MapSpec(generated=True, size_m=200, left_hand=True))
+    assert ElementTree.parse(city.sumo_file).getroot().get("lefthand") == "true"
+
+
+def test_a_sumo_scenario_cannot_change_sides(tmp_path):
+    with pytest.raises(InputError, match=r"--lefthand.*remove map\.left_hand"):
+        load_map(MapSpec(file=sumo_scenario(tmp_path), left_hand=True))
 
 
 def test_a_bow_tie_is_repaired_and_a_deleted_building_is_gone(tmp_path):
@@ -153,7 +224,8 @@ def test_a_road_breaks_at_a_missing_node(tmp_path):
     assert shapely.distance(city.roads, shapely.Point(-75, 100)).min() > 40
 
 
-def test_one_way_streets_turn_restrictions_and_private_roads(tmp_path):
+@pytest.mark.parametrize("left_hand", [False, True])
+def test_one_way_streets_turn_restrictions_and_private_roads(tmp_path, left_hand):
     town = Town()
     west = town.way([(-290, 0), (0, 0)], highway="primary", oneway="yes")
     north = town.way([(0, 0), (0, 290)], highway="primary", oneway="yes")
@@ -162,7 +234,9 @@ def test_one_way_streets_turn_restrictions_and_private_roads(tmp_path):
     town.way([(0, 0), (150, 150)], highway="residential", access="private")
     members = [("from", west), ("via", town.nodes[0, 0]), ("to", north)]
     town.relation(members, type="restriction", restriction="no_left_turn")
-    edges = town.load(tmp_path, buildings=False).edges
+    city = town.load(tmp_path, buildings=False, left_hand=left_hand)
+    assert "1 roads closed to cars" in city.report
+    edges = city.edges
     journeys = np.hstack((edges.start_xy_m[edges.turns[:, 0]], edges.end_xy_m[edges.turns[:, 1]])).round().tolist()
     assert sorted(journeys) == [[-200, 0, 200, 0], [0, -200, 0, 200], [0, -200, 200, 0]]
 
@@ -201,25 +275,22 @@ def test_a_cut_off_file_is_refused(tmp_path, name):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "cannot be read"),
-        ("<html><body>Too busy</body></html>", "no OSM nodes"),
+        ("", "is empty"),
+        ("<osm/>", "no OSM nodes"),
         ('<osm><node id="1" lat="95" lon="0"/></osm>', "no place on Earth"),
         ('<osm><node id="1" lat="1" lon="1"/><remark>runtime error: timed out</remark></osm>', "Overpass broke off"),
         ('<osm><node id="1" lat="1" lon="1"/></osm>', "no public road"),
-        ('<osm><node id="1" lat="1" lon="1"/><node id="2" lat="2" lon="2"/></osm>', "limit is 20 km"),
+        (
+            '<osm><node id="1" lat="1" lon="1"/><node id="2" lat="2" lon="2"/>'
+            '<way id="1"><nd ref="1"/><nd ref="2"/><tag k="highway" v="trunk"/></way></osm>',
+            "limit is 20 km",
+        ),
     ],
 )
 def test_unusable_files(tmp_path, text, message):
     (tmp_path / "bad.osm").write_text(text)
     with pytest.raises(InputError, match=f"bad.osm.*{message}"):
         load_map(MapSpec(file=tmp_path / "bad.osm"))
-
-
-@pytest.mark.parametrize(("name", "fix"), [("city.geojson", "OSM XML"), ("city.net.xml", "give the .sumocfg")])
-def test_other_formats_are_told_apart_from_damage(tmp_path, name, fix):
-    (tmp_path / name).write_text("{}")
-    with pytest.raises(InputError, match=fix):
-        load_map(MapSpec(file=tmp_path / name))
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import logging
 import os
 import subprocess
 import sys
@@ -126,9 +127,23 @@ def test_a_failure_leaves_the_old_file(server, path):
 
 
 def test_a_silent_server_is_given_up(server, path, monkeypatch):
-    monkeypatch.setattr(overpass, "QUERY_S", 0.2)
+    monkeypatch.setattr(overpass, "QUERY_S", 0.1)
+    monkeypatch.setattr(overpass, "QUEUE_S", 0.1)
     server.delay_s = 60
     assert_fails(path, "sent nothing")
+
+
+def test_the_server_gets_all_the_time_that_the_query_asks_for(server, path, monkeypatch, caplog):
+    for name, seconds in {"QUERY_S": 5, "QUEUE_S": 0.1, "PROGRESS_S": 0.1}.items():
+        monkeypatch.setattr(overpass, name, seconds)
+    monkeypatch.setattr(overpass.log, "handlers", [caplog.handler])
+    caplog.set_level(logging.INFO, "cosim")
+    server.delay_s = 0.6
+    threads = set(threading.enumerate())
+    overpass.download(path, BOX)
+    assert path.exists() and "[timeout:5]" in server.requests[0][1]
+    assert "Waiting up to 5 s for the server" in caplog.text
+    assert not [thread for thread in set(threading.enumerate()) - threads if "tell" in thread.name]
 
 
 def test_an_oversized_reply_is_given_up(server, path, monkeypatch):
@@ -149,11 +164,12 @@ def test_a_mistyped_address(path, monkeypatch, address):
         overpass.download(path, BOX)
 
 
-def test_a_429_is_followed_by_30_s_of_silence(server, path, tmp_path):
-    server.status = 429
-    assert_fails(path, "too many requests")
+@pytest.mark.parametrize("status", [406, 429])
+def test_a_refusal_is_followed_by_30_s_of_silence(server, path, tmp_path, status):
+    server.status = status
+    assert_fails(path, f"wait 30 s .status {status}")
     server.status = 200
-    [refusal] = (tmp_path / "cache").glob("*429*")
+    [refusal] = (tmp_path / "cache").glob("*pause*")
     os.utime(refusal, (time.time() - 20,) * 2)
     assert_fails(path, "asked for a pause")
     assert len(server.requests) == 1
