@@ -65,7 +65,10 @@ class RelayEnv(gymnasium.Env[Observation, Ints]):
         scenario: Scenario | str | Path = "demo",
         overrides: Mapping[str, Any] | None = None,
         max_cavs: int | None = None,
+        render_mode: None = None,
     ) -> None:
+        if render_mode is not None:
+            raise InputError(f"render_mode is {render_mode!r}, but the environment draws nothing; leave it as None")
         if isinstance(scenario, Scenario) and overrides:
             raise InputError("overrides apply to a scenario file or name; pass them to load_scenario instead")
         self.scenario = scenario if isinstance(scenario, Scenario) else load_scenario(scenario, overrides)

@@ -9,7 +9,7 @@ from tests.cosim.staging import line, tiny, write_lines
 
 @pytest.mark.filterwarnings("error::UserWarning")
 def test_passes_the_checker():
-    with gymnasium.make("cosim.gym:Relay-v0", scenario=tiny()) as env:
+    with gymnasium.make("cosim.gym:Relay-v0", scenario=tiny(), render_mode=None) as env:
         check_env(env.unwrapped)
 
 
