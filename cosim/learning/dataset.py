@@ -1,6 +1,7 @@
 """Building a dataset from a study or from snapshot files. Finished shards are kept, so the same call resumes."""
 
 import logging
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import groupby
@@ -15,9 +16,10 @@ from cosim.learning.labelling import labelled_shard, simulated_shard
 from cosim.learning.manifest import FORMAT, MANIFEST, CrossCheck, Entry, Manifest, Progress, Split, spread
 from cosim.learning.shards import Shard
 from cosim.studies.cluster import Outcome, check_cluster, execute
-from cosim.studies.file import load_study
+from cosim.studies.file import Study, load_study
 from cosim.studies.jobs import Job, prepare
 from cosim.studies.parcels import fingerprint
+from cosim.studies.settings import dotted, flattened
 from scenarios.errors import InputError
 from scenarios.maps.cache import checksum
 from scenarios.names import title
@@ -38,6 +40,10 @@ _IN_TURN: tuple[Split, ...] = (
     "train",
 )
 _IN_STRETCHES: tuple[Split, ...] = ("train",) * 7 + ("validation", "test", "test")
+# A label is the best routing of one instant on the ideal medium, and no agent takes part.
+_WITHOUT_EFFECT = re.compile(
+    r"(agents?|events|feedback|delivery|radio\.(medium|subchannels|update_s)|decision\.(?!max_hops)\w+)(?=\.|$)"
+)
 _SHARD_SNAPSHOTS = 1000
 _CHECK_LIMIT_S = 3.0
 
@@ -57,6 +63,7 @@ def from_study(
     study = load_study(source, overrides)
     if any(run.scenario.recording for run in study.runs):
         raise InputError(f"{source} names a snapshot file among its scenarios; give that file to cosim dataset itself")
+    warnings = _without_effect(study, overrides or {})
     jobs = prepare(study.runs, with_agents=False)
     seeds = sorted({run.scenario.seed for run in study.runs})
     splits = {seed: _IN_TURN[rank % 10] for rank, seed in enumerate(seeds)}
@@ -71,7 +78,23 @@ def from_study(
             )
             for job, counts in _simulate(jobs, out, workers, scheduler, progress).items()
         ]
-        return _finish(out, [study.path.name], entries, check)
+        return _finish(out, [study.path.name], entries, check, warnings)
+
+
+def _without_effect(study: Study, overrides: Mapping[str, Any]) -> list[str]:
+    """Name the settings that a dataset does without, and refuse to vary one. A scenario may list its usual agents."""
+    why = "no effect on a dataset, whose labels are for single instants on the ideal medium, without agents or events"
+    for key in filter(_WITHOUT_EFFECT.match, study.keys):
+        if len({repr(run.values[key]) for run in study.runs if key in run.values}) > 1:
+            raise InputError(f"vary.{key}: {why}, so its runs would be copies; remove it, or hold it with --set")
+    files = (
+        run.scenario.model_dump(exclude_defaults=True, exclude={"agents", "agent", "channel"}) for run in study.runs
+    )
+    keys = {dotted(key) for settings in (overrides, *files) for key in flattened(settings)}
+    if not (named := sorted({found[0] for key in keys if (found := _WITHOUT_EFFECT.match(key))})):
+        return []
+    log.warning(warning := f"{', '.join(named)}: {why}")
+    return [warning]
 
 
 def _simulate(
@@ -167,8 +190,9 @@ def _claimed(out: Path, sources: list[str], shards: Iterable[str]) -> Iterator[N
         yield
 
 
-def _finish(out: Path, sources: list[str], entries: list[Entry], check: int) -> Manifest:
-    manifest = Manifest(sources=sources, cross_check=_cross_check(out, entries, check), shards=entries)
+def _finish(out: Path, sources: list[str], entries: list[Entry], check: int, warnings: Sequence[str] = ()) -> Manifest:
+    checked = _cross_check(out, entries, check)
+    manifest = Manifest(sources=sources, warnings=list(warnings), cross_check=checked, shards=entries)
     write_atomically(out / MANIFEST, manifest.model_dump_json(indent=1).encode())
     return manifest
 

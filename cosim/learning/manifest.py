@@ -48,6 +48,7 @@ class CrossCheck(BaseModel):
 class Manifest(BaseModel):
     format: int = FORMAT
     sources: list[str]
+    warnings: list[str] = []
     cross_check: CrossCheck = CrossCheck()
     shards: list[Entry]
 

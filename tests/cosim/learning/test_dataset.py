@@ -1,4 +1,5 @@
 import json
+import logging
 from dataclasses import replace
 from pathlib import Path
 
@@ -129,3 +130,17 @@ def test_the_full_study_has_the_papers_size():
     for run in load_study("dataset").runs:
         sizes[run.values["group"]] = sizes.get(run.values["group"], 0) + run.scenario.n_steps
     assert sizes == {"sparse": 260_160, "small": 156_000, "medium": 104_000}
+
+
+def test_settings_without_effect_are_named_and_cannot_be_varied(cosim, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("cosim"), "propagate", True)
+    Path("grid.toml").write_text(STUDY + 'radio.medium = ["ideal", "shared"]')
+    refused = cosim("dataset grid.toml")
+    assert (refused.exit_code, "vary.radio.medium: no effect" in refused.stderr) == (2, True)
+    idle = 'feedback = {}\ndelivery.hop_ms = 1\nevents = [{ time_s = 1, rsu = "rsu0", action = "fail" }]\n'
+    idle += 'radio = { medium = "shared", update_s = 0.5 }\ndecision.max_hops = 3\n'
+    Path("grid.toml").write_text(STUDY.replace("seeds = 3", "seeds = 1").partition("[vary]")[0] + idle)
+    assert cosim("dataset grid.toml --workers 1 --check 0").exit_code == 0
+    (warning,) = read_manifest(DATA).warnings
+    assert warning.startswith("delivery, events, feedback, radio.medium, radio.update_s: no effect")
+    assert warning in caplog.text
