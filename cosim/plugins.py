@@ -1,31 +1,35 @@
 """Finding and constructing agents and channels: shipped ones, users' files and modules, and entry points."""
 
-import hashlib
 import importlib
-import importlib.machinery
-import importlib.util
 import inspect
 import sys
 import traceback
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
 from typing import Any, cast
+from weakref import WeakKeyDictionary
 
 from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 from pydantic_core import SchemaError
 
 from agents.catalogue import AGENTS
 from agents.problem import Agent
+from cosim.plugin_folders import Folder, activate, folder_of
+from cosim.plugin_guard import Guard, Guarded, States, changes
+from cosim.stopping import is_interrupt
 from radio.catalogue import CHANNELS
 from radio.channel import Channel
 from scenarios.errors import InputError
 from scenarios.names import plain
 from scenarios.problems import explain, suggest
 from scenarios.schema import Scenario
+
+# Where a module or a class of a user's came from, and what importing it set, such as a seed at the top of its file.
+_ORIGINS: WeakKeyDictionary[ModuleType | type, tuple[Folder | None, States]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -51,27 +55,37 @@ class Kind:
                 f"(your own is named as my_{self.table}.py:MyClass)"
             )
         where, _, class_name = target.rpartition(":")
-        try:
-            module = _import_file(Path(where)) if where.lower().endswith(".py") else _import_module(where)
-        except (Exception, SystemExit) as error:
-            raise InputError(f"{self.table} {name!r} cannot be loaded: {_located(error)}") from None
+        with _blamed(f"{self.table} {name!r} cannot be loaded"):
+            module = importlib.import_module(where) if target in self.shipped.values() else _import_users(where)
         classes = [key for key, value in vars(module).items() if inspect.isclass(value) and hasattr(value, self.method)]
         if class_name not in classes:
             fix = suggest(class_name, classes) if classes else "name a file as FILE.py:Class"
             raise InputError(f"{where} has no class {class_name} with a method {self.method}; {fix}")
-        return cast(type, getattr(module, class_name))
+        plugin: type = getattr(module, class_name)
+        if module in _ORIGINS:
+            _ORIGINS[plugin] = _ORIGINS[module]
+        return plugin
 
-    def make(self, name: str, use: str | None, options: Mapping[str, Any]) -> object:
-        """Construct a plug-in from the options in its table."""
+    def make(self, name: str, use: str | None, options: Mapping[str, Any], seed: int | None) -> Any:
+        """Construct a plug-in from the options in its table. A user's comes `Guarded`, with `seed` for its guard."""
         plugin = self.find(use or name)
         key = f"{self.table}.{name}"
-        arguments = _checked_options(plugin, options, key)
-        try:
-            return plugin(**arguments)
-        except ValueError as error:
-            raise InputError(f"{key}: {error}") from None
-        except (Exception, SystemExit) as error:
-            raise InputError(f"{key} cannot be constructed: {_located(error)}") from None
+        guard = self._guard(plugin, seed)
+        with guard() if guard else nullcontext():
+            arguments = _checked_options(plugin, options, key)
+            with _blamed(f"{key} cannot be constructed", key):
+                made = plugin(**arguments)
+        return Guarded(made, guard) if guard else made
+
+    def adopt(self, made: object, seed: int) -> Any:
+        """Guard a plug-in that the caller has constructed."""
+        return Guarded(made, guard) if (guard := self._guard(type(made), seed)) else made
+
+    def _guard(self, plugin: type, seed: int | None) -> Guard | None:
+        if f"{plugin.__module__}:{plugin.__qualname__}" in self.shipped.values():
+            return None
+        folder, states = next((_ORIGINS[base] for base in plugin.__mro__ if base in _ORIGINS), (None, {}))
+        return Guard(folder, seed, states)
 
 
 AGENT = Kind("agent", "decide", AGENTS)
@@ -80,7 +94,8 @@ CHANNEL = Kind("channel", "propagate", CHANNELS)
 
 def make_agent(name: str, **options: Any) -> Agent:
     """Construct an agent by its name, `file.py:Class` or `module:Class`."""
-    return cast(Agent, AGENT.make(name, None, options))
+    made = AGENT.make(name, None, options, None)
+    return cast(Agent, made.plugin if isinstance(made, Guarded) else made)
 
 
 def make_agents(scenario: Scenario, objects: Mapping[str, Agent] | None = None) -> dict[str, Agent]:
@@ -93,7 +108,9 @@ def make_agents(scenario: Scenario, objects: Mapping[str, Agent] | None = None) 
     for name in tables.keys() - {*scenario.agents, *objects}:
         _check_idle_table(AGENT, name, *tables[name])
     return {
-        name: objects[name] if name in objects else cast(Agent, AGENT.make(name, *tables.get(name, (None, {}))))
+        name: AGENT.adopt(objects[name], scenario.seed)
+        if name in objects
+        else AGENT.make(name, *tables.get(name, (None, {})), scenario.seed)
         for name in dict.fromkeys((*scenario.agents, *objects))
     }
 
@@ -102,7 +119,8 @@ def make_channel(scenario: Scenario) -> Channel:
     tables = {name: (spec.use, spec.model_extra or {}) for name, spec in scenario.channel.items()}
     for name in tables.keys() - {scenario.radio.channel}:
         _check_idle_table(CHANNEL, name, *tables[name])
-    return cast(Channel, CHANNEL.make(scenario.radio.channel, *tables.get(scenario.radio.channel, (None, {}))))
+    name = scenario.radio.channel
+    return cast(Channel, CHANNEL.make(name, *tables.get(name, (None, {})), scenario.seed))
 
 
 def _check_idle_table(kind: Kind, name: str, use: str | None, options: Mapping[str, Any]) -> None:
@@ -156,32 +174,34 @@ def _adapter(annotation: Any) -> TypeAdapter[Any]:
     return TypeAdapter(Any)
 
 
-def _import_file(path: Path) -> ModuleType:
-    """Import a file under a name of its own, so that a user's agents.py does not displace our package."""
-    path = path.absolute()
-    name = "cosim_plugin_" + hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:16]
-    if name not in sys.modules:
-        _look_last_in(path.parent)
-        spec = importlib.util.spec_from_loader(name, importlib.machinery.SourceFileLoader(name, str(path)))
-        assert spec is not None and spec.loader is not None
-        sys.modules[name] = module = importlib.util.module_from_spec(spec)
-        try:
-            spec.loader.exec_module(module)
-        except BaseException:
-            del sys.modules[name]
+def look_in_working_folder() -> None:
+    """Let `module:Class` name a module of the working folder."""
+    activate(None)
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+
+
+def _import_users(where: str) -> ModuleType:
+    file = Path(where).absolute()
+    folder = folder_of(file) if where.lower().endswith(".py") else None
+    if not folder:
+        look_in_working_folder()
+    with Guard(folder, seed=0)(), changes() as states:
+        module = folder.load(file) if folder else importlib.import_module(where)
+    _ORIGINS.setdefault(module, (folder, states))
+    return module
+
+
+@contextmanager
+def _blamed(failure: str, key: str | None = None) -> Iterator[None]:
+    """Whatever a plug-in raises is bad input. With a `key`, a ValueError is its own word on its options."""
+    try:
+        yield
+    except BaseException as error:
+        if is_interrupt(error):
             raise
-    return sys.modules[name]
-
-
-def _import_module(name: str) -> ModuleType:
-    if name.partition(".")[0] not in ("agents", "radio"):
-        _look_last_in(Path.cwd())
-    return importlib.import_module(name)
-
-
-def _look_last_in(folder: Path) -> None:
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
+        refusal = f"{key}: {error}" if key and isinstance(error, ValueError) else f"{failure}: {_located(error)}"
+        raise InputError(refusal) from None
 
 
 def _located(error: BaseException) -> str:

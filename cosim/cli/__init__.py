@@ -2,8 +2,9 @@
 
 import io
 import logging
-import signal
+import os
 import sys
+import threading
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -11,6 +12,9 @@ import typer
 
 from cosim.cli import catalogue, learning, report, run, solve, study
 from cosim.cli.terminal import StderrHandler, guarded
+from cosim.stopping import stop_on_signals
+
+_EXIT_PATIENCE_S = 2.0
 
 app = typer.Typer(
     help="Compare NR-V2X relay-selection agents in closed loop, on SUMO traffic and a geometric radio channel.",
@@ -22,7 +26,7 @@ app = typer.Typer(
 )
 for command in (run.run, solve.solve, study.study, learning.dataset, learning.train, learning.evaluate, report.report):
     app.command()(guarded(command))
-app.command("list")(guarded(catalogue.show))
+app.command("list")(guarded(catalogue.catalogue))
 
 
 def _show_version(asked: bool) -> None:
@@ -46,5 +50,23 @@ def main(arguments: Sequence[str] | None = None) -> None:
     log.setLevel(logging.INFO)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # as stderr has it
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a batch system's stop is handled like Ctrl-C
-    app(sys.argv[1:] if arguments is None else list(arguments), prog_name="cosim")
+    stop_on_signals()
+    try:
+        app(sys.argv[1:] if arguments is None else list(arguments), prog_name="cosim")
+    except SystemExit as end:
+        _limit_exit(end.code if isinstance(end.code, int) else 0)
+        raise
+    except Exception:
+        _limit_exit(1)
+        raise
+
+
+def _limit_exit(status: int) -> None:
+    """Python would wait for ever for a thread or a `multiprocessing` child that a plug-in has left running."""
+    if multiprocessing := sys.modules.get("multiprocessing"):
+        for child in multiprocessing.active_children():
+            child.kill()
+    if any(not thread.daemon for thread in threading.enumerate() if thread is not threading.current_thread()):
+        timer = threading.Timer(_EXIT_PATIENCE_S, os._exit, [status])
+        timer.daemon = True
+        timer.start()

@@ -2,10 +2,11 @@
 
 import inspect
 
+from cosim.cli.terminal import show
 from scenarios.errors import InputError
 
 
-def show() -> None:
+def catalogue() -> None:
     """List the shipped scenarios and studies, and the agents and channels with their options."""
     from cosim.plugins import AGENT, CHANNEL
     from scenarios.load import SHIPPED, shipped_scenarios
@@ -14,16 +15,16 @@ def show() -> None:
         ("Scenarios", shipped_scenarios().values()),
         ("Studies", sorted(SHIPPED.glob("studies/*.toml"))),
     ):
-        print(heading)
+        show(heading)
         for path in files:
-            print(f"  {path.stem:<16}{path.read_text(encoding='utf-8').partition(chr(10))[0].removeprefix('# ')}")
+            show(f"  {path.stem:<16}{path.read_text(encoding='utf-8').partition(chr(10))[0].removeprefix('# ')}")
     for heading, kind in (("Agents", AGENT), ("Channels", CHANNEL)):
-        print(heading)
+        show(heading)
         for name in kind.known():
             try:
-                print(f"  {name:<16}{_describe(kind.find(name))}")
+                show(f"  {name:<16}{_describe(kind.find(name))}")
             except InputError as error:
-                print(f"  {name:<16}{error}")
+                show(f"  {name:<16}{error}")
 
 
 def _describe(plugin: type) -> str:

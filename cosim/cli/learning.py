@@ -1,7 +1,6 @@
 """`cosim dataset`, `cosim train` and `cosim evaluate`."""
 
-import sys
-from contextlib import redirect_stdout
+import os
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal
@@ -9,7 +8,7 @@ from typing import Annotated, Literal
 from typer import Argument, Exit, Option
 
 from cosim.cli.study import Scheduler, Workers
-from cosim.cli.terminal import Settings, progress_bar
+from cosim.cli.terminal import Settings, progress_bar, show
 from scenarios.errors import InputError
 from scenarios.files import from_home
 
@@ -32,7 +31,7 @@ def dataset(
     files = [from_home(source) for source in sources]
     studies = [file.suffix.lower() == ".toml" or not (file.suffix or file.is_file()) for file in files]
     if studies == [True]:
-        with progress_bar("runs") as progress, redirect_stdout(sys.stderr):  # a plug-in's prints are not results
+        with progress_bar("runs") as progress:
             overrides = dict(map(parse_setting, settings or []))
             built = from_study(
                 sources[0], out, overrides, workers=workers, scheduler=scheduler, check=check, progress=progress
@@ -43,7 +42,7 @@ def dataset(
         raise InputError("--set, --workers and --scheduler apply to a study, not to snapshot files; remove them")
     else:
         built = from_files(files, out, check=check)
-    print(describe(built))
+    show(describe(built))
 
 
 def train(
@@ -65,6 +64,8 @@ def train(
     """Train the GINE network, and print the path of its weights. The same command resumes a stopped run."""
     if not (find_spec("torch") and find_spec("torch_geometric")):
         raise InputError("training needs PyTorch and PyTorch Geometric; run: pip install 'v2x-cosim[train]'")
+    # OpenMP reads this as PyTorch loads. Its threads otherwise spin as they wait, and on shared cores starve.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     from cosim.learning.train import Recipe, train
 
     recipe = Recipe(
@@ -80,7 +81,7 @@ def train(
     )
     with progress_bar("snapshots of this epoch") as progress:
         weights = train(dataset, out, recipe, epochs=epochs, patience=patience, device=device, progress=progress)
-    print(weights)
+    show(weights)
 
 
 def evaluate(
@@ -102,13 +103,12 @@ def evaluate(
         scorer = Scorer(weights)
     except ValueError as error:
         raise InputError(str(error)) from None
-    with redirect_stdout(sys.stderr):  # an agent's prints are not results
-        made = make_agents(agents.split(","), weights)
-        with claimed(out, "is not empty"):
-            evaluation = evaluate(dataset, entries, scorer, made, sample)
-            evaluation.save(out)
+    made = make_agents(agents.split(","), weights)
+    with claimed(out, "is not empty"):
+        evaluation = evaluate(dataset, entries, scorer, made, sample)
+        evaluation.save(out)
     for table in (evaluation.thresholds(), evaluation.agents):
-        print(table.to_string(index=False, float_format="{:.4f}".format), end="\n\n")
-    print(f"Served and reached are shares of the optimum. The full sweep and the plot are in {out}")
+        show(table.to_string(index=False, float_format="{:.4f}".format) + "\n")
+    show(f"Served and reached are shares of the optimum. The full sweep and the plot are in {out}")
     if evaluation.failed:
         raise Exit(1)

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument
 
+from cosim.cli.terminal import show
 from scenarios.errors import InputError
 
 
@@ -17,7 +18,7 @@ def report(folder: Annotated[Path, Argument(metavar="DIR", help="The results of 
         _report_study(folder)
     else:
         _report_run(folder)
-    print(folder / "report.html")
+    show(folder / "report.html")
 
 
 def _report_run(folder: Path) -> None:

@@ -1,14 +1,14 @@
 """`cosim run`."""
 
 import sys
-from contextlib import nullcontext, redirect_stdout
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from cosim.cli.terminal import Settings, progress_bar
+from cosim.cli.terminal import Settings, progress_bar, show
 from cosim.results.folder import new_folder
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def _run_into(folder: Path, scenario: "Scenario", save: list[str], gui: bool) ->
 
     result = None
     try:
-        with progress_bar("steps") as progress, redirect_stdout(sys.stderr):  # an agent's prints are not results
+        with progress_bar("steps") as progress:
             result = run_scenario(scenario, out=folder, save=save, gui=gui, progress=progress)
     except BaseException as stop:
         result = getattr(stop, "result", None)
@@ -62,7 +62,7 @@ def _run_into(folder: Path, scenario: "Scenario", save: list[str], gui: bool) ->
         print(f"Error: {stop}", file=sys.stderr)
     finally:
         if result:
-            print(result)
-            print(f"Results are in {folder}")
+            show(result)
+            show(f"Results are in {folder}")
     if not (result and result.ok):
         raise typer.Exit(1)

@@ -3,14 +3,13 @@
 import json
 import sys
 from collections.abc import Iterator
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from cosim.cli.terminal import Settings
+from cosim.cli.terminal import Settings, show
 from scenarios.errors import InputError
 
 if TYPE_CHECKING:
@@ -30,21 +29,19 @@ def solve(
 
     from cosim.loop.players import AgentError, reset, timed_decision
 
-    results = sys.stdout
-    with redirect_stdout(sys.stderr):  # an agent's prints are not results
-        solver, seed, max_hops = _configured(agent, settings or [])
-        try:
-            reset(solver, seed)
-            for number, (name, snapshot) in enumerate(_read(snapshots)):
-                if max_hops:
-                    snapshot = replace(snapshot, max_hops=max_hops)
-                if number == 0:  # an untimed decision warms the agent up, as in the loop
-                    timed_decision(solver, snapshot)
-                    reset(solver, seed)
-                print(json.dumps({"name": name} | _solved(solver, snapshot)), file=results, flush=True)
-        except AgentError as error:
-            print(f"Agent {agent} failed:\n{error}", file=sys.stderr)
-            raise typer.Exit(1) from None
+    solver, seed, max_hops = _configured(agent, settings or [])
+    try:
+        reset(solver, seed)
+        for number, (name, snapshot) in enumerate(_read(snapshots)):
+            if max_hops:
+                snapshot = replace(snapshot, max_hops=max_hops)
+            if number == 0:  # an untimed decision warms the agent up, as in the loop
+                timed_decision(solver, snapshot)
+                reset(solver, seed)
+            show(json.dumps({"name": name} | _solved(solver, snapshot)))
+    except AgentError as error:
+        print(f"Agent {agent} failed:\n{error}", file=sys.stderr)
+        raise typer.Exit(1) from None
 
 
 def _configured(name: str, settings: list[str]) -> tuple["Agent", int, int | None]:

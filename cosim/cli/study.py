@@ -1,14 +1,12 @@
 """`cosim study`."""
 
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from cosim.cli.terminal import Settings, progress_bar
+from cosim.cli.terminal import Settings, progress_bar, show
 
 Workers = Annotated[int | None, Option(metavar="N", help="Runs at once on this machine; by default one per core.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to run on instead.")]
@@ -33,7 +31,7 @@ def study(
     from scenarios.load import parse_setting
 
     overrides = dict(map(parse_setting, settings or ()))
-    with progress_bar("runs") as progress, redirect_stdout(sys.stderr):  # a plug-in's prints are not results
+    with progress_bar("runs") as progress:
         result = run_study(
             file,
             overrides,
@@ -44,10 +42,10 @@ def study(
             plots=plot or (),
             progress=progress,
         )
-    print(result)
+    show(result)
     for failure in result.failures[:MOST_LISTED]:
-        print(f"Failed: {failure['run']} ({', '.join(failure['agents'])}): {failure['error'].splitlines()[-1]}")
-    print(f"Results are in {result.folder}")
+        show(f"Failed: {failure['run']} ({', '.join(failure['agents'])}): {failure['error'].splitlines()[-1]}")
+    show(f"Results are in {result.folder}")
     if not result.ok:
-        print(f"All {len(result.failures)} failures are in {result.folder / INDEX}; the same command tries them again")
+        show(f"All {len(result.failures)} failures are in {result.folder / INDEX}; the same command tries them again")
         raise typer.Exit(1)

@@ -6,12 +6,13 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TextIO
 
 import typer
 
+from cosim.stopping import is_interrupt, one_interrupt
 from scenarios.errors import InputError
 from scenarios.files import from_home
 
@@ -20,12 +21,30 @@ Settings = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="Set a scenario key, dotted, to a TOML value. May be repeated."),
 ]
 
+_results: TextIO = sys.stdout
+
 
 class StderrHandler(logging.Handler):
     """Writes to whatever stderr is at the time, which a progress bar replaces while it shows."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        print(self.format(record), file=sys.stderr)
+        with suppress(OSError):  # the terminal is closed, and there may be results to write yet
+            print(self.format(record), file=sys.stderr)
+
+
+def show(text: object) -> None:
+    """Print a result. Nothing else reaches stdout."""
+    print(text, file=_results, flush=True)
+
+
+def _reserve_stdout() -> None:
+    """Keep stdout for `show`, and lead its descriptor to stderr for good: plug-ins' threads and children write on."""
+    global _results
+    _results = sys.stdout
+    if _results is sys.__stdout__ and _results and sys.stderr:
+        _results.flush()
+        _results = os.fdopen(os.dup(1), "w", encoding=_results.encoding, errors=_results.errors)
+        os.dup2(2, 1)
 
 
 def guarded(command: Callable[..., None]) -> Callable[..., None]:
@@ -35,25 +54,22 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
     def guard(**options: Any) -> None:
         # A shell leaves the tilde of --out=~/runs alone.
         options |= {name: from_home(value) for name, value in options.items() if isinstance(value, Path)}
+        _reserve_stdout()
         try:
-            command(**options)
+            with one_interrupt(), redirect_stdout(sys.stderr):
+                command(**options)
         except BrokenPipeError:  # as in `cosim solve … | head`
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            os.dup2(os.open(os.devnull, os.O_WRONLY), _results.fileno())
         except (InputError, OSError) as error:
             print(f"Error: {error}", file=sys.stderr)
             raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
         except (KeyboardInterrupt, SystemError) as error:
-            if not _is_interrupt(error):
+            if not is_interrupt(error):
                 raise
             print("Stopped.", file=sys.stderr)
             raise typer.Exit(1) from None
 
     return guard
-
-
-def _is_interrupt(error: BaseException | None) -> bool:
-    """Compiled code wraps a Ctrl-C in one or more SystemErrors."""
-    return isinstance(error, KeyboardInterrupt) or (isinstance(error, SystemError) and _is_interrupt(error.__cause__))
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from cosim.learning.manifest import Entry, by_regime, spread
 from cosim.learning.plots import plot_precision_recall
 from cosim.learning.shards import Example
 from cosim.loop.players import AgentError, reset, timed_decision
-from cosim.plugins import AGENT, make_agent
+from cosim.plugins import AGENT
 from cosim.results.text import spreadsheet_text
 from models.metrics import Tally
 from scenarios.errors import InputError
@@ -75,7 +75,7 @@ def make_agents(names: Iterable[str], weights: Path | None) -> dict[str, Agent]:
     agents = {}
     for name in filter(None, map(str.strip, names)):
         learned = weights and "weights" in inspect.signature(AGENT.find(name)).parameters
-        agents[name] = make_agent(name, **{"weights": weights} if learned else {})
+        agents[name] = AGENT.make(name, None, {"weights": weights} if learned else {}, _SEED)
     if not agents:
         raise InputError("--agents is empty; name at least one, such as gine")
     return agents

@@ -13,6 +13,8 @@ import simpy
 from agents.checks import checked_routes
 from agents.problem import Agent, Ints, Snapshot
 from cosim.loop.clock import Stopwatch, ms_to_us
+from cosim.plugin_guard import Guarded
+from cosim.stopping import is_interrupt
 from scenarios.schema import Scenario
 
 
@@ -33,11 +35,15 @@ class AgentError(Exception):
 
 
 def timed_decision(agent: Agent, snapshot: Snapshot) -> tuple[Ints | None, int | None, float]:
-    """Return an agent's routes, its bound and the wall time of its `decide` call in microseconds.
+    """Return an agent's routes, its bound and the wall time of its `decide` call in microseconds."""
+    if not isinstance(agent, Guarded):
+        return _timed(agent, snapshot, snapshot)
+    with agent.guard():
+        return _timed(agent.plugin, _own_copy(snapshot), snapshot)
 
-    The garbage collector rests meanwhile, as under `timeit`: an agent does not pay for the garbage of others.
-    """
-    shown = snapshot if type(agent).__module__.startswith("agents.") else _own_copy(snapshot)
+
+def _timed(agent: Agent, shown: Snapshot, snapshot: Snapshot) -> tuple[Ints | None, int | None, float]:
+    """The garbage collector rests meanwhile, as under `timeit`: an agent does not pay for the garbage of others."""
     collecting = gc.isenabled()
     gc.disable()
     try:
@@ -47,7 +53,7 @@ def timed_decision(agent: Agent, snapshot: Snapshot) -> tuple[Ints | None, int |
         if decision is None:
             return None, None, wall_us
         return checked_routes(snapshot, decision), decision.bound, wall_us
-    except (Exception, SystemExit) as error:
+    except BaseException as error:
         raise _blame(error) from None
     finally:
         if collecting:
@@ -66,13 +72,13 @@ def reset(agent: Agent, seed: int) -> None:
     try:
         if hasattr(agent, "reset"):
             agent.reset(seed)
-    except (Exception, SystemExit) as error:
+    except BaseException as error:
         raise _blame(error) from None
 
 
 def _blame(error: BaseException) -> BaseException:
-    if isinstance(error.__cause__, KeyboardInterrupt):  # compiled code wraps a Ctrl-C in a SystemError
-        return error.__cause__
+    if is_interrupt(error):
+        return KeyboardInterrupt()
     below_us = error.__traceback__ and error.__traceback__.tb_next
     return AgentError("".join(traceback.format_exception(type(error), error, below_us)))
 

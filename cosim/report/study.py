@@ -14,7 +14,7 @@ from cosim.studies.results import StudyResult
 from cosim.studies.store import read_record
 
 MAX_FIGURES = 60_000  # in one view; a larger one is left to means.csv and differences.csv
-MAX_FAILURES = 100
+MOST_LISTED = 100  # failures, and warnings
 _INTERVAL = ("seeds", "mean", "low", "high")
 
 Settings = dict[str, list[tuple[str, str]]]
@@ -33,7 +33,8 @@ def write_study_report(result: StudyResult) -> None:
         facts=[_counted(len(runs), "run"), *(_counted(result.grid[k].nunique(), k) for k in ("scenario", "seed"))],
         warnings=["generated map"] * ("generated" in result.map_sources) + ["incomplete study"] * (not result.ok),
         result=result,
-        failures=result.failures[:MAX_FAILURES],
+        failures=result.failures[:MOST_LISTED],
+        most_listed=MOST_LISTED,
         settings=_settings(result, keys),
         data={
             "agents": agent_looks(result.agents),

@@ -1,18 +1,19 @@
-"""Choosing the folder for a result, without ever overwriting an earlier one."""
+"""Choosing the folder for a result, and keeping it to one command, so that no result is ever overwritten or mixed."""
 
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 
 from scenarios.errors import InputError
 
+_LOCK = ".lock"
 _RESULT_FILES = (
-    *("summary.json", "steps.csv", "snapshots.jsonl.gz", "links.csv.gz", "runs.csv"),
+    *("summary.json", "steps.csv", "snapshots.jsonl.gz", "links.csv.gz", "runs.csv", "study.json"),
     *("connectivity.png", "latency.png", "map.png", "report.html", "replay.json.gz"),
 )
 
@@ -36,8 +37,39 @@ def new_folder(name: str) -> Iterator[Path]:
             os.removedirs(folder)
 
 
+@contextmanager
+def sole_use(folder: Path, check: Callable[[Path], None] = lambda folder: None) -> Iterator[None]:
+    """Make the folder and lock it, if `check` has nothing against it. What was made and stays empty is removed again.
+
+    The lock dies with the process, so none is ever left to clear away.
+    """
+    from filelock import FileLock, Timeout
+
+    place = folder.absolute()
+    made = list(takewhile(lambda parent: not parent.exists(), (place, *place.parents)))
+    try:
+        place.mkdir(parents=True, exist_ok=True)
+        held = FileLock(place / _LOCK).acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"{folder} is in use by another command; wait for it, or choose another --out") from None
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}; choose another --out") from None
+    try:
+        with held:
+            try:
+                check(folder)
+                yield
+            finally:
+                with suppress(OSError):  # while it is held, so that nobody else holds the file that goes
+                    (place / _LOCK).unlink()
+    finally:
+        with suppress(OSError):
+            for parent in made:
+                parent.rmdir()
+
+
 def check_free(folder: Path) -> None:
-    """Refuse a folder that holds a result or cannot be written to, before any time is spent."""
+    """Refuse a folder that holds a result."""
     for name in _RESULT_FILES:
         if (folder / name).exists():
             raise InputError(f"{folder} already holds a result ({name}); choose another --out, or delete it first")

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -17,8 +18,9 @@ from dask.system import CPU_COUNT
 from distributed import Client, Future, KilledWorker, LocalCluster
 
 from cosim.studies.jobs import Job, releases
-from cosim.studies.runner import Reply, Task
-from cosim.studies.worker import RunnerDied, dismiss, perform
+from cosim.studies.process import RunnerDied
+from cosim.studies.runner import Reply, Task, reply_to
+from cosim.studies.worker import dismiss, perform
 from scenarios.errors import InputError
 
 log = logging.getLogger("cosim")
@@ -57,14 +59,15 @@ def execute(
     keep: Callable[[Outcome], None],
     workers: int | None = None,
     scheduler: str | None = None,
-) -> None:
+) -> set[str]:
     """Call `task(scenario, city)` for each job on a worker, and `keep` here with each outcome as it comes.
 
     The task must be a function of an installed module, or a `partial` of one, and its value must be picklable.
+    The runs' warnings are logged, each once, and returned.
     """
     check_cluster(workers, scheduler)
     if not jobs:
-        return
+        return set()
     with ExitStack() as stack:
         chatter = logging.getLogger("distributed.client")  # it tells of a lost scheduler in pages of tracebacks
         stack.callback(chatter.setLevel, chatter.level)
@@ -74,6 +77,7 @@ def execute(
         stack.callback(dispatcher.stop)
         for outcome in dispatcher.outcomes():
             keep(outcome)
+    return dispatcher.warned
 
 
 def check_cluster(workers: int | None, scheduler: str | None) -> None:
@@ -128,7 +132,7 @@ class _Dispatcher:
         self._running: dict[Future[Any], tuple[Job, tuple[str, ...]]] = {}  # with the files that were sent along
         self._finished: SimpleQueue[Future[Any]] = SimpleQueue()
         self._threads: dict[str, int] | None = None  # by worker
-        self._warned: set[str] = set()
+        self.warned: set[str] = set()
 
     def outcomes(self) -> Iterator[Outcome]:
         while self._waiting or self._running:
@@ -143,9 +147,9 @@ class _Dispatcher:
             if reply.missing:
                 self._submit(job, sent + reply.missing)
                 continue
-            for warning in sorted(set(reply.warnings) - self._warned):
+            for warning in sorted(set(reply.warnings) - self.warned):
                 log.warning("%s: %s", job.run, warning)
-            self._warned.update(reply.warnings)
+            self.warned.update(reply.warnings)
             yield Outcome(job, reply.value, reply.error, reply.machine, n_threads)
 
     def stop(self) -> None:
@@ -169,7 +173,7 @@ class _Dispatcher:
         addressed = replace(job, contents={digest: job.contents[digest] for digest in files})
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")  # scattered data would die with its worker
-            order = pickle.dumps((self._task, addressed, self._releases))
+            order = pickle.dumps(partial(reply_to, self._task, addressed, self._releases))
             future = self._client.submit(perform, self._study, order, pure=False)
         self._running[future] = job, files
         future.add_done_callback(self._finished.put)

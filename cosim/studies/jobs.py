@@ -1,8 +1,10 @@
 """Making runs ready to send: each is checked, its map is built, and its inputs are reduced to keys."""
 
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+import pickle
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,7 +13,8 @@ from cosim.plugins import AGENT, CHANNEL, Kind, make_agents, make_channel
 from cosim.results.provenance import map_facts
 from cosim.studies.file import Run
 from cosim.studies.parcels import Contents, Parcel, fingerprint
-from cosim.studies.plugin_files import Plugin, pack_plugin
+from cosim.studies.plugin_files import Plugin, is_users, pack_plugin
+from cosim.studies.process import Runner, RunnerDied
 from scenarios.errors import InputError
 from scenarios.maps.bundle import pack_map, unpack_map
 from scenarios.maps.cache import checksum
@@ -22,7 +25,10 @@ from scenarios.rsus import place_rsus
 from scenarios.schema import AgentSpec, PluginSpec, Scenario
 
 _MAP_FILE = "map.zip"
-_SIMULATOR = ("scenarios", "radio", "agents", "models", "cosim/loop", "cosim/traffic", "cosim/studies/jobs.py")
+_SIMULATOR = (
+    *("scenarios", "radio", "agents", "models", "cosim/loop", "cosim/traffic"),
+    *("cosim/plugin_guard.py", "cosim/studies/jobs.py"),
+)
 _LIBRARIES = ("numpy", "numba", "ortools", "simpy")
 _KEYED_APART: Any = {"name": True, "agents": True, "agent": True, "channel": True, "map": {"file", "name"}}
 
@@ -84,8 +90,8 @@ class Job:
 
 def prepare(runs: Iterable[Run], with_agents: bool = True) -> list[Job]:
     """Check every run's plug-ins and RSUs and build every map, each once. Raises InputError at the first fault."""
-    packer = _Packer()
-    plugins = {run: (packer.channel(run), packer.agents(run) if with_agents else {}) for run in runs}
+    with closing(_Packer()) as packer:
+        plugins = {run: (packer.channel(run), packer.agents(run) if with_agents else {}) for run in runs}
     shared, code, jobs = releases(), simulator(), []
     for run, (channel, agents) in plugins.items():  # maps come last, since they may have to be downloaded
         world = packer.world(run)
@@ -103,6 +109,14 @@ def _naming(run: Run) -> Iterator[None]:
         raise InputError(f"{str(run).rpartition(',')[0]}: {error}") from None
 
 
+def _refusal(make: Callable[[Scenario], object], scenario: Scenario) -> str:
+    try:
+        make(scenario)
+    except InputError as error:
+        return str(error)
+    return ""
+
+
 class _Packer:
     """Remembers what it has checked and packed, since most runs share most of it."""
 
@@ -112,23 +126,46 @@ class _Packer:
         self._plugins: dict[str, Plugin] = {}
         self._worlds: dict[str, World] = {}
         self._cities: dict[str, CityMap] = {}
+        self._runner: Runner | None = None
+
+    def close(self) -> None:
+        if self._runner:
+            self._runner.close()
 
     def agents(self, run: Run) -> dict[str, Plugin]:
         scenario = run.scenario
-        if self._is_new(scenario.agents, scenario.agent):
-            with _naming(run):
-                make_agents(scenario)
         tables = {name: scenario.agent.get(name, AgentSpec()) for name in scenario.agents}
-        return {name: self._plugin(AGENT, name, spec.model_dump(exclude={"latency"})) for name, spec in tables.items()}
+        with _naming(run):
+            if self._is_new(scenario.agents, scenario.agent):
+                self._check(make_agents, scenario, [is_users(AGENT, name, spec.use) for name, spec in tables.items()])
+            return {
+                name: self._plugin(AGENT, name, spec.model_dump(exclude={"latency"})) for name, spec in tables.items()
+            }
 
     def channel(self, run: Run) -> Plugin | None:
         scenario, name = run.scenario, run.scenario.radio.channel
         if scenario.recording:
             return None
-        if self._is_new(name, scenario.channel):
-            with _naming(run):
-                make_channel(scenario)
-        return self._plugin(CHANNEL, name, scenario.channel.get(name, PluginSpec()).model_dump())
+        spec = scenario.channel.get(name, PluginSpec())
+        with _naming(run):
+            if self._is_new(name, scenario.channel):
+                self._check(make_channel, scenario, [is_users(CHANNEL, name, spec.use)])
+            return self._plugin(CHANNEL, name, spec.model_dump())
+
+    def _check(self, make: Callable[[Scenario], object], scenario: Scenario, users: list[bool]) -> None:
+        """Construct plug-ins, users' in a process apart: here, a thread of theirs would run throughout the study."""
+        if not any(users):
+            make(scenario)
+            return
+        if not (self._runner and self._runner.alive):
+            self.close()
+            self._runner = Runner()
+        try:
+            refusal = pickle.loads(self._runner.ask(pickle.dumps(partial(_refusal, make, scenario))))
+        except RunnerDied as death:
+            refusal = f"a plug-in cannot be constructed: {death}; try it with cosim run"
+        if refusal:
+            raise InputError(refusal)
 
     def world(self, run: Run) -> World:
         scenario, rsus, which = run.scenario, run.scenario.rsus, repr(run.scenario.map)

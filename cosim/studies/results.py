@@ -15,6 +15,7 @@ from cosim.studies import statistics
 from cosim.studies.store import INDEX, Record, read_index, read_record
 from scenarios.errors import InputError
 from scenarios.problems import suggest
+from scenarios.schema import is_snapshot_file
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,6 +37,8 @@ class StudyResult:
     folder: Path
     facts: dict[str, Any]  # the content of study.json
     machines: list[dict[str, Any]]  # that did the runs, each with the number of workers in its cluster
+    warnings: list[str]  # the distinct ones of all finished runs
+    replays: set[str]  # the scenarios that run on saved snapshots
     grid: pd.DataFrame  # a row per planned run and agent, with no figures where it is not done
     done: pd.Series  # which of those rows are
     timeline: pd.DataFrame  # for each of those rows, connectivity in each bin of time; columns are their middles
@@ -87,6 +90,10 @@ class StudyResult:
         n_seeds = self.grid.groupby(self._apart(None), dropna=False)["seed"].nunique()
         span = "–".join(dict.fromkeys(map(str, (n_seeds.min(), n_seeds.max()))))
         notes = ["1 seed, so no intervals" if span == "1" else f"means and 95% intervals over {span} seeds"]
+        if span != "1" and self.replays:
+            only_replays = self.replays >= set(self.grid["scenario"])
+            notes = [f"means over {span} seeds"] if only_replays else notes
+            notes += ["no intervals on saved snapshots, which are the same for every seed"]
         notes += ["generated map"] * ("generated" in self.map_sources)
         notes += ["incomplete study"] * (not self.ok)
         return f"{self.name} ({', '.join(notes)})"
@@ -99,18 +106,20 @@ class StudyResult:
         """Return `seeds`, `mean`, `low` and `high` for each scenario, setting, agent and metric."""
         apart = self._apart(by)
         seeds = statistics.per_seed(self.select(where), apart, self.metrics)
-        return statistics.intervals(seeds, [*apart, "agent"], self.metrics, "metric")
+        return self._sampled(statistics.intervals(seeds, [*apart, "agent"], self.metrics, "metric"))
 
     def differences(self, by: By | None = None, where: Where = None) -> pd.DataFrame:
         """Return the same for each agent less each `baseline`, paired by seed, and `relative` to the baseline."""
         apart = self._apart(by)
-        return statistics.paired(statistics.per_seed(self.select(where), apart, self.metrics), apart, self.metrics)
+        seeds = statistics.per_seed(self.select(where), apart, self.metrics)
+        return self._sampled(statistics.paired(seeds, apart, self.metrics))
 
     def over_time(self, by: By = (), where: Where = None) -> pd.DataFrame:
         """Return the same for connectivity round each `time_s`."""
         apart, bins = self._apart(by), list(self.timeline.columns)
         rows = self.select(where)[[*apart, "agent", "seed"]].join(self.timeline)
-        return statistics.intervals(statistics.per_seed(rows, apart, bins), [*apart, "agent"], bins, "time_s")
+        seeds = statistics.per_seed(rows, apart, bins)
+        return self._sampled(statistics.intervals(seeds, [*apart, "agent"], bins, "time_s"))
 
     def plot(self, metric: str = "connectivity", key: str | None = None, where: Where = None) -> "Figure":
         """Plot a metric against a varied key, or else against the scenario."""
@@ -135,6 +144,11 @@ class StudyResult:
             rows = rows[matches]
         return rows
 
+    def _sampled(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Drop the intervals on saved snapshots: their seeds are repeats of one sample of traffic."""
+        table.loc[table["scenario"].isin(self.replays), ["low", "high"]] = np.nan
+        return table
+
     def _apart(self, by: By | None) -> list[str]:
         wanted = self.keys if by is None else [by] if isinstance(by, str) else by
         for key in wanted:
@@ -151,6 +165,8 @@ def read_study(folder: str | Path) -> StudyResult:
     bin_s = coarsest_s * math.ceil(longest_s / coarsest_s / MOST_BINS)
     n_bins = math.ceil(round(longest_s / bin_s, 6))
     labels, figures, shares, machines = [], [], [], {}
+    warnings: dict[str, None] = {}
+    replays = set()
     for run in index["runs"]:
         values = [_cell(run["values"].get(key)) for key in index["keys"]]
         for agent, key in run["agents"].items():
@@ -160,12 +176,17 @@ def read_study(folder: str | Path) -> StudyResult:
             shares.append(_binned(record, run["step_s"] / bin_s, n_bins))
             if record:
                 machines[json.dumps(record.facts["machine"])] = record.facts["machine"]
+                warnings |= dict.fromkeys(record.facts.get("warnings", ()))
+                if is_snapshot_file(Path(record.facts.get("scenario", {}).get("map", {}).get("file") or "")):
+                    replays.add(run["scenario"])
     names = pd.DataFrame(labels, columns=["scenario", "seed", *index["keys"], "agent"], dtype=object)
     names = names.apply(lambda column: column if column.hasnans else column.infer_objects())
     table = pd.DataFrame(figures, index=names.index).astype(float)
     timeline = pd.DataFrame(np.array(shares), columns=((np.arange(n_bins) + 0.5) * bin_s).round(6))
     done = pd.Series(list(map(bool, figures)))
-    return StudyResult(folder, index, list(machines.values()), names.join(table), done, timeline)
+    return StudyResult(
+        folder, index, list(machines.values()), list(warnings), replays, names.join(table), done, timeline
+    )
 
 
 def _binned(record: Record | None, bins_per_step: float, n_bins: int) -> np.ndarray:

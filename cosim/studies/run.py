@@ -8,11 +8,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from cosim.results.folder import sole_use
 from cosim.results.provenance import versions
+from cosim.stopping import one_interrupt
 from cosim.studies.cluster import Outcome, check_cluster, execute
 from cosim.studies.file import Study, load_study
 from cosim.studies.jobs import Job, prepare
-from cosim.studies.lock import sole_use
 from cosim.studies.metrics import check_metrics
 from cosim.studies.outputs import check_folder, set_aside, write_outputs, write_plots
 from cosim.studies.results import StudyResult, read_study
@@ -40,12 +41,11 @@ def run_study(
     ended and their total. Runs that fail are listed in the result's `failures`, and tried again by the next call.
     """
     check_cluster(workers, scheduler)
-    check_metrics(plots)
     loaded = load_study(study, overrides, seeds)
+    check_metrics(plots, (run.scenario for run in loaded.runs))
     folder = Path("results", loaded.path.stem) if out is None else Path(out)
-    check_folder(folder)
-    jobs = prepare(loaded.runs)
-    with sole_use(folder), _naming_full_disk(folder):
+    with one_interrupt(), sole_use(folder, check_folder), _naming_full_disk(folder):
+        jobs = prepare(loaded.runs)
         remove_partials(folder)
         index = _index(loaded, jobs)
         set_aside(folder, index)
@@ -54,9 +54,12 @@ def run_study(
         log.info("%s: %d runs, %d to do, in %s", loaded.name, len(jobs), len(missing), folder)
         keeper = _Keeper(folder, len(missing), progress)
         try:
-            execute(partial(play, jobs[0].simulator), missing, keeper.keep, workers, scheduler)
+            warned = execute(partial(play, jobs[0].simulator), missing, keeper.keep, workers, scheduler)
         finally:
             result = _close(folder, index | {"failures": keeper.failures(missing)})
+        for warning in result.warnings:  # of the runs that were stored before
+            if warning not in warned:
+                log.warning("%s", warning)
         write_outputs(result)
         write_plots(result, plots if result.done.any() else ())
     return result
@@ -88,6 +91,7 @@ def _index(study: Study, jobs: list[Job]) -> dict[str, Any]:
         "complete": False,
         "machines": [],
         "failures": [],
+        "warnings": [],
         "runs": [
             {"scenario": job.run.source, "values": job.run.values}
             | job.run.scenario.model_dump(include={"seed", "duration_s", "step_s"})
@@ -113,7 +117,7 @@ def _close(folder: Path, index: dict[str, Any]) -> StudyResult:
     """Bring the index and the tables up to date with the store, however the study has ended."""
     write_index(folder, index)
     result = read_study(folder)
-    result.facts.update(complete=result.ok, machines=result.machines)
+    result.facts.update(complete=result.ok, machines=result.machines, warnings=result.warnings)
     write_index(folder, result.facts)
     write_tables(result)
     return result

@@ -1,16 +1,15 @@
-"""The process in which runs take place, one after another. It has one thread, and knows nothing of Dask."""
+"""A run, as its process sees it. That has one thread, and knows nothing of Dask."""
 
 import logging
-import pickle
 import socket
 import sys
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from logging.handlers import BufferingHandler
-from multiprocessing.connection import Connection
 from typing import Any
 
+from cosim.plugin_folders import forget_folders
 from cosim.results import provenance
 from cosim.studies.jobs import Job, releases
 from cosim.studies.parcels import MissingFiles
@@ -33,22 +32,14 @@ class Reply:
     warnings: tuple[str, ...] = ()
 
 
-def serve(descriptor: int) -> None:
-    """Answer each order that comes over the connection, until the process is killed."""
-    connection = Connection(descriptor)
-    while True:
-        search_path = list(sys.path)
-        connection.send(_reply(*pickle.loads(connection.recv_bytes())))
-        sys.path[:] = search_path
-
-
-def _reply(task: Task, job: Job, wanted: dict[str, str]) -> Reply:
+def reply_to(task: Task, job: Job, wanted: dict[str, str]) -> Reply:
     machine = {"host": socket.gethostname()} | provenance.machine()
     if releases() != wanted:
         return Reply(error=f"{machine['host']} has {releases()}; install {wanted} there")
     heard = BufferingHandler(capacity=1000)
     log = logging.getLogger("cosim")
     log.handlers, log.propagate = [heard], False
+    search_path = list(sys.path)
     try:
         _cap_ray_tracer(job)
         value = task(*job.unpack())
@@ -56,8 +47,11 @@ def _reply(task: Task, job: Job, wanted: dict[str, str]) -> Reply:
         return Reply(missing=missing.args)
     except (InputError, TrafficError) as error:
         return Reply(error=str(error))
-    except (Exception, SystemExit):
+    except BaseException:
         return Reply(error=traceback.format_exc())
+    finally:
+        forget_folders()  # what a plug-in kept from this run would tie results to the order of runs
+        sys.path[:] = search_path
     warnings = tuple(record.getMessage() for record in heard.buffer if record.levelno == logging.WARNING)
     return Reply(value, machine=machine, warnings=warnings)
 

@@ -5,74 +5,23 @@ In the worker's own process, Dask's event loop and profiler would take the GIL f
 
 import logging
 import os
-import signal
 import socket
-import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
-from multiprocessing import Pipe
 
 from dask.system import CPU_COUNT
 from distributed import Status, get_worker
 from filelock import FileLock, Timeout
 
+from cosim.studies.process import Runner, RunnerDied
 from scenarios.files import cache_dir
 
-_THREAD_CAPS = (
-    *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
-    *("NUMBA_NUM_THREADS", "NUMEXPR_NUM_THREADS"),
-)
-_SERVE = "import sys; from cosim.studies.runner import serve; serve(int(sys.argv[1]))"
 _LOOK_UP_S = 0.25
 _IDLE_S = 60.0  # a study that was killed cannot dismiss its runners
-
-
-class RunnerDied(Exception):
-    """The process ended before it had answered."""
-
-
-class Runner:
-    """A process for runs, with a guard that kills it and all that it started as soon as this process is gone."""
-
-    def __init__(self, study: str) -> None:
-        self.study = study
-        self._guard = subprocess.Popen(["/bin/sh", "-c", "read _; kill -9 0"], stdin=subprocess.PIPE, process_group=0)
-        self._connection, theirs = Pipe()
-        with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-u", "-c", _SERVE, str(theirs.fileno())],
-                stdin=subprocess.DEVNULL,
-                stdout=2,  # an agent's prints are not results
-                env=os.environ | dict.fromkeys(_THREAD_CAPS, "1") | {"PYTHONPATH": os.pathsep.join(sys.path)},
-                pass_fds=[theirs.fileno()],
-                process_group=self._guard.pid,
-            )
-
-    @property
-    def alive(self) -> bool:
-        return self._process.poll() is None
-
-    def ask(self, order: bytes, wanted: Callable[[], bool]) -> bytes:
-        with suppress(EOFError, OSError):
-            self._connection.send_bytes(order)
-            while wanted() and self.alive:
-                if self._connection.poll(_LOOK_UP_S):
-                    return self._connection.recv_bytes()
-        self.close()
-        status = self._process.returncode
-        how = f"was ended by signal {-status} ({signal.strsignal(-status)})" if status < 0 else f"quit, status {status}"
-        raise RunnerDied(f"the run's process {how}")
-
-    def close(self) -> None:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._guard.pid, signal.SIGKILL)
-        self._guard.communicate()
-        self._process.wait()
-        self._connection.close()
 
 
 _idle: dict[Runner, threading.Timer] = {}
@@ -91,7 +40,8 @@ def perform(study: str, order: bytes) -> bytes | RunnerDied:
         with _free_core(wanted):
             runner = _take(lambda idle: idle.study == study and idle.alive) or Runner(study)
             reply = runner.ask(order, wanted)
-            _rest(runner)
+            if runner.alive:
+                _rest(runner)
             return reply
     except RunnerDied as death:
         return death

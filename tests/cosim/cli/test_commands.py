@@ -34,6 +34,25 @@ class Steady:
         if snapshot.time_s == 5:
             print("at five", flush=True)
 """
+UNRULY = """
+import os, subprocess, threading, time
+
+def misbehave():
+    os.chdir("/")
+    subprocess.run(["echo", "chatter"])
+    os.write(1, b"chatter")
+    threading.Thread(target=time.sleep, args=[600]).start()
+
+misbehave()
+threading.Thread(target=lambda: (threading.main_thread().join(), print("chatter", flush=True))).start()
+
+class Unruly:
+    def __init__(self):
+        misbehave()
+
+    def decide(self, snapshot):
+        misbehave()
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -110,6 +129,27 @@ def test_a_full_disk_costs_the_saved_snapshots_but_not_the_steps(tmp_path):
     assert json.loads((tmp_path / "out/summary.json").read_text())["complete"] is False
     assert len((tmp_path / "out/steps.csv").read_text().splitlines()) > 10
     assert not list(tmp_path.glob("out/*snapshots*"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "made"),
+    [
+        ("run s.jsonl --agents unruly.py:Unruly --out out", "out/summary.json"),
+        ("solve s.jsonl --agent unruly.py:Unruly", "s.jsonl"),
+        ("study s.toml --set agents=unruly.py:Unruly --workers 1 --out out", "out/runs.csv"),
+        ("evaluate data --agents unruly.py:Unruly --out out", "out/agents.csv"),
+    ],
+)
+def test_an_agent_changes_neither_stdout_nor_the_exit_nor_the_results_place(tmp_path, arguments, made):
+    (tmp_path / "unruly.py").write_text(UNRULY)
+    (tmp_path / "s.toml").write_text('scenarios = ["s.jsonl"]\nseeds = 1')
+    write_lines(tmp_path / "s.jsonl", [line("aR")] * 10)
+    if "data" in arguments:
+        cosim("dataset", "s.jsonl", "--check=0", "--out=data")
+    command = [sys.executable, "-c", "import cosim.cli; cosim.cli.main()", *arguments.split()]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert (done.returncode, "chatter" in done.stdout, "chatter" in done.stderr) == (0, False, True), done.stderr
+    assert done.stdout and (tmp_path / made).exists()
 
 
 def test_a_window_without_a_display_is_refused(monkeypatch):

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from cosim.learning.evaluate import summarise
-from cosim.studies.lock import sole_use
+from cosim.results.folder import sole_use
 from models.weights import load_weights
 
 TRAIN = "train results/dataset --width 16 --batch-size 4 --learning-rate 0.01"

@@ -152,7 +152,8 @@ def test_a_study_writes_its_report(show, tmp_path, monkeypatch):
     (tmp_path / "study.toml").write_text(settings)
     cosim.run_study(tmp_path / "study.toml", out=tmp_path / "out", workers=1)
     page = show(tmp_path / "out")
-    expect(first_line(page, "means")).to_have_text(["two", "2", "50.0 ± 0.0"])
+    expect(first_line(page, "means")).to_have_text(["two", "2", "50.0"])
+    expect(page.locator("main > .notice")).to_contain_text("two has no intervals")
     expect(page.locator("#settings dl div", has_text="deadline_ms")).to_contain_text("30")
 
 

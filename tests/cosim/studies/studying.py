@@ -7,7 +7,7 @@ import psutil
 from tests.cosim.staging import line, write_lines
 
 AGENTS = '''
-import os, pathlib, signal, time
+import os, pathlib, signal, threading, time
 import cosim
 
 resets = []
@@ -26,6 +26,8 @@ class Direct:
         assert set(resets) == {seed}, "the module has kept an earlier run's state"
         with open(os.environ["DIARY"], "a") as diary:
             print(type(self).__name__, self.count, seed, os.getpid(), file=diary)
+        if self.trouble == "linger" and seed == 1:
+            threading.Thread(target=time.sleep, args=[300], daemon=True).start()
         if seed == 2 and not os.path.exists(os.environ["DIARY"] + ".calm"):
             if self.trouble == "raise":
                 raise RuntimeError("no luck")

@@ -1,6 +1,7 @@
 import shutil
 import sys
 from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 
@@ -58,6 +59,28 @@ def test_an_edit_to_the_product_changes_every_key(study, tmp_path, monkeypatch, 
     before = keys(study)
     source.write_text("2")
     assert changed(before, keys(study)) == set(before)
+
+
+@pytest.mark.parametrize("option", ["weights", "tables"])
+def test_a_folder_or_any_other_path_among_the_options_is_watched(study, monkeypatch, option):
+    monkeypatch.chdir(study.parent)
+    study.with_name("any.py").write_text("class Any:\n def __init__(self, **options): ...\n def decide(self): ...")
+    (part := study.with_name("model") / "layers" / "first.txt").parent.mkdir(parents=True)
+    part.write_text("1")
+    settings = {"agents": ["greedy", "any"], "agent.any": {"use": "any.py:Any", option: "model"}}
+    before = keys(study, settings)
+    part.write_text("2")
+    (job,) = prepare(load_study(study, settings).runs)
+    assert changed(before, {name: job.agent_key(name) for name in before}) == {"any"}
+    if option == "weights":
+        part.unlink()
+        assert Path(job.agents["any"].unpack(job.contents)["weights"], "layers/first.txt").read_text() == "2"
+
+
+def test_a_plugin_that_crashes_as_it_loads_is_bad_input(study):
+    study.with_name("mine.py").write_text("import os; os._exit(3)")
+    with pytest.raises(InputError, match=r"cannot be constructed: .* status 3"):
+        keys(study)
 
 
 def test_another_release_of_the_solver_changes_every_key(study, monkeypatch):

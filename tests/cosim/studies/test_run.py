@@ -10,7 +10,7 @@ import pytest
 
 import cosim
 from cosim.cli import app
-from cosim.studies.lock import sole_use
+from cosim.results.folder import sole_use
 from tests.cosim.staging import TINY, tiny
 from tests.cosim.studies.studying import has_ended, wait_for, write_study
 
@@ -111,9 +111,33 @@ def test_a_worker_with_other_code_stores_nothing(tmp_path, diary, monkeypatch):
     assert result.runs.empty and "has other source code" in result.failures[0]["error"]
 
 
-def test_a_misspelt_metric_is_refused_before_any_run(tmp_path):
-    with pytest.raises(cosim.InputError, match="did you mean reachability"):
-        cosim.run_study(write_study(tmp_path), out=tmp_path / "out", plots=["latency_ms.p50", "reachabilty"])
+def test_a_process_in_which_a_thread_lingers_gets_no_further_run(tmp_path, diary):
+    result = cosim.run_study(write_study(tmp_path, 'agent.Direct.trouble = "linger"'), out=tmp_path / "out", workers=1)
+    first, second, third = (diary.pid_at_seed(seed) for seed in (1, 2, 3))
+    assert result.ok and first != second == third
+
+
+def test_seeds_on_saved_snapshots_give_no_intervals(tmp_path):
+    result = cosim.run_study(write_study(tmp_path, agents='"greedy", "shortest-hop"'), out=tmp_path / "out", workers=1)
+    assert "±" not in str(result) and "no intervals on saved snapshots" in str(result)
+    for table in (result.means(), result.differences(), result.over_time()):
+        assert table["mean"].notna().all() and table[["low", "high"]].isna().all(axis=None)
+
+
+@pytest.mark.parametrize(
+    ("metric", "fix"),
+    [
+        ("reachabilty", "did you mean reachability"),
+        ("latency_ms", "use one of: latency_ms.p50"),
+        ("latency_ms.p90", "use one of: latency_ms.p50"),
+        ("hops.mean", r"needs \[delivery\] in"),
+        ("outage_s.max", r"needs \[delivery\] or \[feedback\]"),
+        ("recovery_s.1", "needs ..events"),
+    ],
+)
+def test_a_metric_that_no_run_will_have_is_refused_before_any_run(tmp_path, metric, fix):
+    with pytest.raises(cosim.InputError, match=fix):
+        cosim.run_study(write_study(tmp_path), out=tmp_path / "out", plots=["latency_ms.p50", metric])
     assert not (tmp_path / "out").exists()
 
 
