@@ -2,6 +2,9 @@
 
 import os
 import subprocess
+import sys
+from collections.abc import Sequence
+from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -12,21 +15,39 @@ SYSTEM_LIBRARIES = (
     "SUMO needs these system libraries, even without a window: on Debian or Ubuntu, run "
     "`apt-get install libgl1 libx11-6 libxext6 libxrender1 libatomic1 libexpat1`"
 )
+# prctl(PR_SET_PDEATHSIG, SIGKILL) holds across exec. A parent that died before the call is no longer our parent.
+_TIE = """
+import ctypes, os, sys
+ctypes.CDLL(None).prctl(1, 9)
+if os.getppid() == int(sys.argv[1]):
+    os.execv(sys.argv[2], sys.argv[2:])
+"""
 
 
+@cache
 def _home() -> Path:
     return Path(str(distribution("eclipse-sumo").locate_file("sumo")))
 
 
+def tied(*line: str) -> list[str]:
+    """Return a command line whose process Linux kills as soon as the thread that starts it has ended."""
+    return [sys.executable, "-I", "-S", "-c", _TIE, str(os.getpid()), *line] if sys.platform == "linux" else [*line]
+
+
 def command(program: str, *arguments: str | Path) -> list[str]:
-    """Return the command line of `sumo`, `sumo-gui` or `netconvert`."""
-    return [str(_home() / "bin" / program), *map(str, arguments)]
+    """Return the `tied` command line of `sumo`, `sumo-gui` or `netconvert`."""
+    return tied(str(_home() / "bin" / program), *map(str, arguments))
+
+
+def data_folders() -> dict[str, str]:
+    """Return the environment variables by which SUMO finds its own data."""
+    proj = str(_home() / "data" / "proj")
+    return {"SUMO_HOME": str(_home()), "PROJ_DATA": proj, "PROJ_LIB": proj}
 
 
 def environment() -> dict[str, str]:
-    """Return the environment in which those programs find their own data."""
-    proj = str(_home() / "data" / "proj")
-    return {**os.environ, "SUMO_HOME": str(_home()), "PROJ_DATA": proj, "PROJ_LIB": proj}
+    """Return the environment for SUMO's programs."""
+    return {**os.environ, **data_folders()}
 
 
 def complaint(log: str) -> str:
@@ -38,13 +59,26 @@ def complaint(log: str) -> str:
     return " ".join(dict.fromkeys(told))[:600]
 
 
-def run_program(program: str, *arguments: str | Path, folder: Path, subject: str) -> None:
-    """Run a program in `folder`. `subject` names the user's file in the message if it fails."""
+def _run(program: str, arguments: Sequence[str | Path], folder: Path | None) -> "subprocess.CompletedProcess[str]":
     line = command(program, *arguments)
     done = subprocess.run(line, cwd=folder, env=environment(), capture_output=True, text=True, errors="replace")
+    if done.returncode not in (0, 1):
+        raise OSError(f"SUMO's {program} stopped with status {done.returncode}: {complaint(done.stderr)}")
+    return done
+
+
+def output_of(program: str, *arguments: str) -> str:
+    """Return what a program prints, when it is given none of the user's input."""
+    done = _run(program, arguments, None)
+    if done.returncode:
+        raise OSError(f"SUMO's {program} failed: {complaint(done.stderr)}")
+    return done.stdout
+
+
+def run_program(program: str, *arguments: str | Path, folder: Path, subject: str) -> None:
+    """Run a program in `folder`. `subject` names the user's file in the message if it fails."""
+    done = _run(program, arguments, folder)
     with TemporaryFile(dir=folder) as probe:  # on a full disk, SUMO cuts its output short and reports success
         probe.write(bytes(2**16))
-    if done.returncode == 1:
-        raise InputError(f"{subject}: SUMO's {program} refused it: {complaint(done.stderr)}")
     if done.returncode:
-        raise OSError(f"SUMO's {program} stopped with status {done.returncode}: {complaint(done.stderr)}")
+        raise InputError(f"{subject}: SUMO's {program} refused it: {complaint(done.stderr)}")

@@ -10,7 +10,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from itertools import chain
-from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any, NamedTuple
 
@@ -64,7 +63,7 @@ def start_sumo(options: list[str], in_process: bool, gui: bool) -> Iterator[Sumo
             stack.callback(_LIBSUMO.release)
             yield stack.enter_context(_in_process(options, log))
         else:
-            yield stack.enter_context(_over_socket(command("sumo-gui" if gui else "sumo", *options), log))
+            yield stack.enter_context(_over_socket("sumo-gui" if gui else "sumo", options, log))
 
 
 def _said(log: IO[bytes]) -> str:
@@ -117,12 +116,12 @@ def _in_process(options: list[str], log: IO[bytes]) -> Iterator[Sumo]:
 
 
 @contextmanager
-def _over_socket(line: list[str], log: IO[bytes]) -> Iterator[Sumo]:
+def _over_socket(program: str, options: list[str], log: IO[bytes]) -> Iterator[Sumo]:
     import traci
     from traci.constants import VAR_ANGLE, VAR_POSITION3D, VAR_SPEED
 
     failures = (traci.TraCIException, traci.FatalTraCIError, OSError)
-    with _listening(line, log) as (process, port):
+    with _listening(program, options, log) as (process, port):
 
         def explain(error: Exception) -> str:
             with suppress(subprocess.TimeoutExpired):
@@ -158,7 +157,7 @@ def _over_socket(line: list[str], log: IO[bytes]) -> Iterator[Sumo]:
 
 
 @contextmanager
-def _listening(line: list[str], log: IO[bytes]) -> Iterator[tuple["subprocess.Popen[bytes]", int]]:
+def _listening(program: str, options: list[str], log: IO[bytes]) -> Iterator[tuple["subprocess.Popen[bytes]", int]]:
     """Start SUMO on a free port, and kill it after the block. If this process dies, SUMO ends with the socket."""
     for _ in range(_PORT_ATTEMPTS):
         with socket.socket() as probe:
@@ -166,7 +165,11 @@ def _listening(line: list[str], log: IO[bytes]) -> Iterator[tuple["subprocess.Po
             port = probe.getsockname()[1]
         # In a session of its own it is spared Ctrl-C, which is ours to handle.
         with subprocess.Popen(
-            [*line, f"--remote-port={port}"], stdout=log, stderr=log, env=environment(), start_new_session=True
+            command(program, *options, f"--remote-port={port}"),
+            stdout=log,
+            stderr=log,
+            env=environment(),
+            start_new_session=True,
         ) as process:
             try:
                 if _takes_port(process, port):
@@ -176,7 +179,7 @@ def _listening(line: list[str], log: IO[bytes]) -> Iterator[tuple["subprocess.Po
                 process.kill()
         if "Address already in use" not in _said(log):
             break
-    raise TrafficError(f"{Path(line[0]).name} could not start: {_said(log)}")
+    raise TrafficError(f"{program} could not start: {_said(log)}")
 
 
 def _takes_port(process: "subprocess.Popen[bytes]", port: int) -> bool:

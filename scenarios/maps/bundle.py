@@ -4,7 +4,7 @@ import hashlib
 import io
 import zipfile
 
-from scenarios.maps.cache import cached_map
+from scenarios.maps.cache import cached_map, files_in
 from scenarios.maps.city import CityMap
 
 
@@ -12,8 +12,8 @@ def pack_map(city: CityMap) -> bytes:
     """Return all that is needed to run on a map. The same map gives the same bytes."""
     data = io.BytesIO()
     with zipfile.ZipFile(data, "w") as archive:
-        for path in sorted(city.sumo_file.parent.iterdir()):
-            archive.writestr(zipfile.ZipInfo(path.name), path.read_bytes(), zipfile.ZIP_DEFLATED, compresslevel=1)
+        for name, path in files_in(city.sumo_file.parent).items():
+            archive.writestr(zipfile.ZipInfo(name), path.read_bytes(), zipfile.ZIP_DEFLATED, compresslevel=1)
     return data.getvalue()
 
 

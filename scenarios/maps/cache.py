@@ -26,6 +26,11 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def files_in(folder: Path) -> dict[str, Path]:
+    """Return all files below a folder, in order, by their path within it."""
+    return {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()}
+
+
 def make_once(path: Path, is_whole: Callable[[], bool], make: Callable[[], None]) -> None:
     """Make `path` unless it is whole, one process at a time. Only then must the cache be writable."""
     if is_whole():
@@ -67,7 +72,7 @@ def _refill(folder: Path, fill: Callable[[Path], None]) -> None:
     folder.mkdir()
     try:
         fill(folder)
-        checksums = {path.name: checksum(path) for path in sorted(folder.iterdir()) if path.name != _MANIFEST}
+        checksums = {name: checksum(path) for name, path in files_in(folder).items() if name != _MANIFEST}
         with atomic(folder / _MANIFEST) as manifest:
             manifest.write_text(json.dumps(checksums), encoding="utf-8")
     except BaseException:
@@ -85,7 +90,7 @@ def _from_wkb(data: NDArray[np.uint8]) -> NDArray[np.object_]:
 
 def write_map(city: CityMap) -> None:
     """Store a map beside its SUMO file."""
-    facts = {name: getattr(city, name) for name in ("source", "origin", "checksum", "report", "bounds_m")}
+    facts = {name: getattr(city, name) for name in ("source", "origin", "checksum", "report", "warnings", "bounds_m")}
     facts.update(sumo_file=city.sumo_file.name, tunnels=city.tunnel_edges, frame=city.frame and astuple(city.frame))
     city.sumo_file.with_name("city.json").write_text(json.dumps(facts), encoding="utf-8")
     np.savez(
@@ -110,6 +115,7 @@ def _read_map(folder: Path) -> CityMap:
             origin=facts["origin"],
             checksum=facts["checksum"],
             report=facts["report"],
+            warnings=tuple(facts["warnings"]),
             sumo_file=folder / facts["sumo_file"],
             bounds_m=tuple(facts["bounds_m"]),
             buildings=Footprints(_from_wkb(arrays["buildings"]), arrays["building_height_m"]),

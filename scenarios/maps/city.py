@@ -11,6 +11,11 @@ from radio.scene import Floats, Footprints, Ints
 from scenarios.errors import InputError
 from scenarios.maps.frame import Box, Frame
 
+NOT_ON_STREETS = {  # SUMO's vehicle classes
+    *("rail", "rail_urban", "rail_electric", "rail_fast", "subway", "cable_car"),
+    *("ship", "aircraft", "drone", "pedestrian", "wheelchair", "container"),
+}
+
 
 class Edges(NamedTuple):
     """The e one-way stretches of road in a SUMO net, and the turns between them."""
@@ -49,6 +54,7 @@ class CityMap:
     frame: Frame | None = None  # none for a SUMO net without a projection
     edges: Edges = Edges()  # noqa: RUF009
     tunnel_edges: tuple[str, ...] = ()  # with those inside underground junctions
+    warnings: tuple[str, ...] = ()  # what every run on this map must tell its user
     # (k, 3) points every 5 m or so along the surface lanes; none where the net is flat at height 0
     road_xyz_m: Floats = field(default_factory=lambda: np.empty((0, 3)))
 

@@ -7,25 +7,31 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from radio.scene import Floats
+from scenarios.sumo_programs import data_folders
 
 if TYPE_CHECKING:
-    from pyproj import Proj
+    from pyproj import Transformer
 
 Box = tuple[float, float, float, float]  # west, south, east, north
 
 
 @cache
-def _projection(definition: str) -> "Proj":
-    from pyproj import Proj
+def _projection(definition: str) -> "Transformer":
+    """Return the step from WGS 84 longitudes and latitudes to a plane, with the datum shift and axes that SUMO has."""
+    from pyproj import Transformer, datadir
 
-    return Proj(definition)
+    if (grids := data_folders()["PROJ_DATA"]) not in datadir.get_data_dir():
+        datadir.append_data_dir(grids)
+    if "proj=" in definition.partition("[")[0]:  # WKT may quote a PROJ string inside its brackets
+        return Transformer.from_pipeline(definition)
+    return Transformer.from_crs("+proj=longlat +datum=WGS84 +type=crs", definition)
 
 
 @dataclass(frozen=True)
 class Frame:
     """A map projection, and a shift after it."""
 
-    projection: str  # a PROJ definition
+    projection: str  # a PROJ string, a code such as EPSG:25833, or WKT
     east_m: float = 0.0
     north_m: float = 0.0
 
@@ -36,14 +42,18 @@ class Frame:
 
     def to_xy_m(self, lon_lat: Floats) -> Floats:
         """Project (n, 2) degrees to (n, 2) metres."""
-        xy_m = np.column_stack(_projection(self.projection)(lon_lat[:, 0], lon_lat[:, 1]))
+        xy_m = np.column_stack(_projection(self.projection).transform(lon_lat[:, 0], lon_lat[:, 1]))
         return np.asarray(xy_m + np.array([self.east_m, self.north_m]))
+
+    def to_lon_lat(self, xy_m: Floats) -> Floats:
+        """Undo `to_xy_m`."""
+        x_m, y_m = xy_m[:, 0] - self.east_m, xy_m[:, 1] - self.north_m
+        return np.column_stack(_projection(self.projection).transform(x_m, y_m, direction="INVERSE"))
 
     def to_degrees(self, box_m: Box) -> Box:
         """Return the box of longitudes and latitudes that holds a box of this frame."""
         x_m, y_m = np.meshgrid(np.linspace(box_m[0], box_m[2], 3), np.linspace(box_m[1], box_m[3], 3))
-        lon, lat = _projection(self.projection)(x_m - self.east_m, y_m - self.north_m, inverse=True)
-        return float(lon.min()), float(lat.min()), float(lon.max()), float(lat.max())
+        return box_of(self.to_lon_lat(np.column_stack((x_m.ravel(), y_m.ravel()))))
 
 
 def square(size_m: float) -> Box:

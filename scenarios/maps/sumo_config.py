@@ -2,31 +2,29 @@
 
 import hashlib
 import html
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import chain
 from os.path import expandvars
 from pathlib import Path
 from urllib.parse import unquote
 from xml.etree import ElementTree
 
 from scenarios.errors import InputError
+from scenarios.files import from_home
 from scenarios.maps.map_file import check_file, opened
-from scenarios.sumo_programs import run_program
+from scenarios.sumo_programs import output_of, run_program
 
 CONFIG_FILE = "scenario.sumocfg"
 _NOWHERE = "NUL"  # SUMO's name for discarded output, on every system
-_INPUTS = {
-    "net-file": ("net", "n"),
-    "route-files": ("routes", "r"),
-    "additional-files": ("additional", "a"),
-    "weight-files": ("weights", "w"),
-    "load-state": (),
-    "astar.all-distances": (),
-    "astar.landmark-distances": (),
-}
-_DROPPED_SECTIONS = ("output", "report", "traci_server", "gui_only")
+_DROPPED_SECTIONS = ("configuration", "output", "report", "traci_server", "gui_only")
 _OUTPUT_OPTION = re.compile(r"(^|[.-])(output|file)$")
-_INCLUDE = re.compile(rb"""<include\s+href\s*=\s*(["'])(.*?)\1""")
+_EMISSION_FOLDER = "phemlight-path"  # the one option that names a folder
+_READERS = {"include": "href", "rerouter": "file", "variableSpeedSign": "file", "calibrator": "file"}
+_READS = re.compile(rf"""<(?:{"|".join(_READERS)})\b[^>]*?\s(?:href|file)\s*=\s*(["'])(?!\1)(.*?)\1""".encode())
+_XML = re.compile(rb"\W*<")
 _MAY_NAME_FILES = re.compile(rb"""<include|\b(file|dest|output)(\s*=|["'])""")
 
 
@@ -40,86 +38,140 @@ def is_true(text: str) -> bool:
     return text.lower() in ("1", "true", "yes", "on", "x", "t")
 
 
+@cache
+def _input_options() -> dict[str, str]:
+    """Ask SUMO which options name files that a simulation reads. Return their full names, by every spelling."""
+    template = ElementTree.fromstring(output_of("sumo", "--save-template", "stdout"))
+    return {
+        spelling: option.tag
+        for section in template
+        if section.tag not in _DROPPED_SECTIONS
+        for option in section
+        if option.get("type") == "FILE" and not option.tag.endswith("output")
+        for spelling in (option.tag, *option.get("synonymes", "").split())
+    }
+
+
+def _path(name: str, named_in: Path) -> Path:
+    return named_in.parent / from_home(unquote(expandvars(name.strip())).replace("\\", "/"))
+
+
 def _existing(name: str, named_in: Path) -> Path:
-    path = named_in.parent / Path(unquote(expandvars(name.strip())).replace("\\", "/")).expanduser()
+    path = _path(name, named_in)
     if not path.is_file():
         raise InputError(f"{named_in}: it names {path}, which does not exist; correct the name or supply the file")
     check_file(path, "cut the scenario down with SUMO's cutRoutes.py and netconvert")
     return path.resolve()
 
 
+def _given(config: Path) -> dict[str, str]:
+    """Return the values of a .sumocfg's options that name input."""
+    options = _input_options()
+    with opened(config) as file:
+        return {
+            options[option.tag]: option.get("value") or option.get("v") or (option.text or "").strip()
+            for option in ElementTree.parse(file).iter()
+            if option.tag in options
+        }
+
+
 def inputs_of(config: Path) -> dict[str, list[Path]]:
     """Return the files that a .sumocfg names, by option."""
-    with opened(config) as file:
-        given = {
-            option.tag: option.get("value") or option.get("v") or (option.text or "").strip()
-            for option in ElementTree.parse(file).iter()
-        }
     inputs = {
-        option: [_existing(name, config) for name in given[spelling].split(",") if name.strip()]
-        for option, synonyms in _INPUTS.items()
-        for spelling in (option, *synonyms)
-        if given.get(spelling)
+        option: [_existing(name, config) for name in value.split(",") if name.strip()]
+        for option, value in _given(config).items()
+        if value and option != _EMISSION_FOLDER
     }
     if not inputs.get("net-file"):
         raise InputError(f'{config}: it names no net; add <net-file value="…"/>')
     return inputs
 
 
-def _contents(config: Path) -> Iterator[tuple[Path, bytes]]:
-    """Yield each input file once, with those that it includes."""
-    paths = list(dict.fromkeys(path for files in inputs_of(config).values() for path in files))
+def _emission_files(config: Path) -> dict[Path, Path]:
+    """Return PHEMlight's data, which lie beside its .veh files, by their place in the copy."""
+    if not (name := _given(config).get(_EMISSION_FOLDER)):
+        return {}
+    top = _path(name, config)
+    folders = sorted({vehicle.parent for vehicle in top.rglob("*.veh")})
+    paths = [path for folder in folders for path in sorted(folder.iterdir()) if path.is_file()]
+    return {_EMISSION_FOLDER / path.relative_to(top): path for path in paths}
+
+
+def _contents(files: Iterable[Path]) -> Iterator[tuple[Path, bytes]]:
+    """Yield each file once, with those that it reads in turn."""
+    paths = list(dict.fromkeys(files))
     for path in paths:
         with opened(path) as file:
             content = file.read()
-        for include in _INCLUDE.finditer(re.sub(rb"(?s)<!--.*?-->", b"", content) if b"<include" in content else b""):
-            if (included := _existing(html.unescape(include[2].decode()), path)) not in paths:
-                paths.append(included)
+        if _READS.search(content):
+            for reference in _READS.finditer(re.sub(rb"(?s)<!--.*?-->", b"", content)):
+                if (included := _existing(html.unescape(os.fsdecode(reference[2])), path)) not in paths:
+                    paths.append(included)
         yield path, content
+
+
+def with_includes(files: Iterable[Path]) -> list[Path]:
+    """Return the files, and all that they read in turn."""
+    return [path for path, _ in _contents(files)]
 
 
 def scenario_checksum(config: Path) -> str:
     """Return the SHA-256 of a .sumocfg and all of its input."""
     digest = hashlib.sha256(config.read_bytes())
-    for _, content in _contents(config):
+    for _, content in _contents(chain(*inputs_of(config).values())):
         digest.update(content)
+    for copy, path in _emission_files(config).items():
+        digest.update(bytes(copy) + path.read_bytes())
     return digest.hexdigest()
 
 
 def _silenced(path: Path, names: dict[Path, str]) -> bytes:
-    """Return an input file with its outputs discarded and its includes pointing at the copies."""
+    """Return an input file with its outputs discarded, and reading the copies of other files."""
     with opened(path) as file:
         root = ElementTree.parse(file).getroot()
     for element in root.iter():
-        if element.tag == "include":
-            element.set("href", names[_existing(element.get("href", ""), path)])
+        changes = {key: _NOWHERE for key in ("file", "dest", "output") if element.get(key)}
+        if element.tag in _READERS and (name := element.get(_READERS[element.tag])):
+            changes[_READERS[element.tag]] = names[_existing(name, path)]
         elif element.tag == "param" and _OUTPUT_OPTION.search(element.get("key", "")):
-            element.set("value", _NOWHERE)
-        elif element.tag in ("rerouter", "variableSpeedSign", "calibrator") and element.get("file"):
-            raise InputError(f'{path}: a {element.tag} reads file="…"; write <include href="…"/> inside it instead')
+            changes["value"] = _NOWHERE
         element.attrib.pop("edgesFile", None)  # it only selects what an output holds
-        element.attrib.update({key: _NOWHERE for key in ("file", "dest", "output") if element.get(key)})
+        element.attrib.update(changes)
     return bytes(ElementTree.tostring(root, encoding="utf-8"))
+
+
+def _copy_inputs(config: Path, folder: Path) -> dict[str, str]:
+    """Copy all input, and return the new values of the options that name it."""
+    inputs = inputs_of(config)
+    contents = dict(_contents(chain(*inputs.values())))
+    # SUMO tells a table from XML by its ending.
+    names = {
+        path: f"{k}-" + re.sub(r"[^\w.-]", "_", re.sub(r"(?i)\.(gz|bz2)$", "", path.name), flags=re.ASCII)
+        for k, path in enumerate(contents)
+    }
+    for path, content in contents.items():
+        may_name_files = _XML.match(content) and _MAY_NAME_FILES.search(content)
+        (folder / names[path]).write_bytes(_silenced(path, names) if may_name_files else content)
+    for copy, path in _emission_files(config).items():
+        (folder / copy).parent.mkdir(parents=True, exist_ok=True)
+        (folder / copy).write_bytes(path.read_bytes())
+    values = {option: ",".join(names[path] for path in paths) for option, paths in inputs.items()}
+    return values | {_EMISSION_FOLDER: _EMISSION_FOLDER}
 
 
 def copy_scenario(config: Path, folder: Path) -> None:
     """Write the scenario into `folder` as CONFIG_FILE and its inputs, with every output left out."""
-    contents = dict(_contents(config))
-    names = {
-        path: f"{k}-" + re.sub(r"[^\w.-]|\.gz$", "_", path.name, flags=re.ASCII) for k, path in enumerate(contents)
-    }
-    for path, content in contents.items():
-        (folder / names[path]).write_bytes(_silenced(path, names) if _MAY_NAME_FILES.search(content) else content)
+    copies = _copy_inputs(config, folder)
     # SUMO sorts the options into its own sections, under their full names.
     (folder / CONFIG_FILE).write_bytes(config.read_bytes())
     run_program("sumo", "-c", CONFIG_FILE, "--save-configuration", CONFIG_FILE, folder=folder, subject=str(config))
-    tree, inputs = ElementTree.parse(folder / CONFIG_FILE), inputs_of(config)
+    tree = ElementTree.parse(folder / CONFIG_FILE)
     for section in tree.getroot():
         for option in list(section):
             if option.tag == "mesosim" and is_true(option.get("value", "")):
                 raise InputError(f"{config}: with mesosim, vehicles have no exact positions; remove that option")
-            if option.tag in inputs:
-                option.set("value", ",".join(names[path] for path in inputs[option.tag]))
+            if option.tag in copies:
+                option.set("value", copies[option.tag])
             elif section.tag in _DROPPED_SECTIONS or _OUTPUT_OPTION.search(option.tag):
                 section.remove(option)
     tree.write(folder / CONFIG_FILE, encoding="utf-8")

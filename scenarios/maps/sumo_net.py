@@ -1,6 +1,6 @@
 """Reading a SUMO net: its frame, its roads and which of them lead where."""
 
-from collections import defaultdict
+import re
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
@@ -12,10 +12,12 @@ from scipy.sparse.csgraph import connected_components
 
 from radio.scene import Floats, Ints
 from scenarios.errors import InputError
-from scenarios.maps.city import Edges
+from scenarios.maps.city import NOT_ON_STREETS, Edges
 from scenarios.maps.footprints import Shapes
 from scenarios.maps.frame import Box, Frame, box_of
 from scenarios.maps.map_file import opened, top_level
+from scenarios.maps.sumo_config import is_true
+from scenarios.maps.sumo_projection import net_frame
 from scenarios.maps.tags import is_tunnel
 
 TUNNEL_SUFFIX = "_tunnel"  # of an edge's type
@@ -35,6 +37,7 @@ class Net(NamedTuple):
     junctions_xy_m: Floats
     scraps: int  # the edges left out
     road_xyz_m: Floats
+    warnings: tuple[str, ...]  # for a net that the user built
 
 
 class _Edge(NamedTuple):
@@ -45,6 +48,7 @@ class _Edge(NamedTuple):
     speed_mps: float
     lanes: list[shapely.LineString]  # with heights
     in_tunnel: bool
+    for_cars: bool  # if not, its lanes are those of trams, bicycles and the like
 
 
 def points(shape: str) -> Floats:
@@ -66,8 +70,13 @@ def _carries_vehicles(lane: Element) -> bool:
     return "all" not in banned and "passenger" not in banned and bool(_ROAD_USERS & {*lane.get("allow", "all").split()})
 
 
+def _is_on_a_street(lane: Element) -> bool:
+    return lane.get("disallow") != "all" and bool({*lane.get("allow", "all").split()} - NOT_ON_STREETS)
+
+
 def _edge(element: Element) -> _Edge | None:
-    lanes = [lane for lane in element.findall("lane") if _carries_vehicles(lane)]
+    car_lanes = [lane for lane in element.findall("lane") if _carries_vehicles(lane)]
+    lanes = car_lanes or [lane for lane in element.findall("lane") if _is_on_a_street(lane)]
     if not lanes or element.get("function", "normal") not in ("normal", "internal"):
         return None
     edge_id = element.attrib["id"]
@@ -79,14 +88,9 @@ def _edge(element: Element) -> _Edge | None:
         float(lanes[0].attrib["length"]),
         float(lanes[0].attrib["speed"]),
         [shapely.LineString(_points_3d(lane.attrib["shape"])) for lane in lanes],
-        element.get("type", "").endswith(TUNNEL_SUFFIX) or is_tunnel(parameters(element)),
+        element.get("type", "").endswith(TUNNEL_SUFFIX) or is_tunnel(parameters(lanes[0]) | parameters(element)),
+        bool(car_lanes),
     )
-
-
-def _frame(location: Element) -> Frame | None:
-    projection = location.get("projParameter", "!")
-    east_m, north_m = points(location.get("netOffset", "0,0"))[0].tolist()
-    return Frame(projection, east_m, north_m) if projection.startswith("+") else None
 
 
 def _turns(edges: list[_Edge], connections: list[tuple[str, str]]) -> Ints:
@@ -130,43 +134,76 @@ def _heights(lanes: Shapes) -> Floats:
     return shapely.get_coordinates(along, include_z=True)
 
 
+def _underground_junctions(edges: list[_Edge]) -> dict[str, bool]:
+    """Tell for each junction of the edges whether all that meet there are tunnels."""
+    below: dict[str, bool] = {}
+    for edge in edges:
+        for junction in edge.ends:
+            below[junction] = below.get(junction, True) and edge.in_tunnel
+    return below
+
+
+def _tunnel_warnings(head: bytes, from_osm: bool, has_tunnels: bool) -> tuple[str, ...]:
+    """Judge a net's tunnels by netconvert's options, which it writes at the head of the file."""
+    options = dict(re.findall(r'<([\w.-]+) value="(.*?)"', head.decode(errors="replace")))
+    asked = options.get("osm.extra-attributes", "all" if is_true(options.get("osm.all-attributes", "")) else "")
+    if has_tunnels and "osm-files" in options and is_true(options.get("geometry.remove", "")):
+        fault = "was built with --geometry.remove, which makes tunnels of the surface roads that lead into one"
+    elif not has_tunnels and (from_osm or "osm-files" in options) and not re.search(r"\b(all|tunnel)\b", asked):
+        fault = "does not say which edges are tunnels, so all vehicles count as above ground"
+    else:
+        return ()
+    return (
+        f"its net {fault}; if the area has tunnels, build the net with `netconvert --osm.extra-attributes tunnel "
+        '--geometry.remove false`, or mark just their edges with <param key="tunnel" value="yes"/>',
+    )
+
+
 def read_net(path: Path, subject: str) -> Net:
     """Read a .net.xml or .net.xml.gz file. `subject` names the user's file in messages."""
-    frame, found, connections, junctions = None, [], [], {}
+    location, found, connections, junctions, from_osm = {}, [], [], {}, False
     with opened(path) as file:
+        head = file.read(2**14).partition(b"<net ")[0]
+        file.seek(0)
         for element in top_level(file):
             if element.tag == "location":
-                frame = _frame(element)
+                location = element.attrib
             elif element.tag == "edge" and (edge := _edge(element)):
                 found.append(edge)
+                from_osm |= element.get("type", "").startswith("highway.")
             elif element.tag == "junction":
                 junctions[element.attrib["id"]] = (float(element.attrib["x"]), float(element.attrib["y"]))
             elif element.tag == "connection":
                 connections.append((element.attrib["from"], element.attrib["to"]))
-    normal = [edge for edge in found if not edge.id.startswith(":")]
-    if not normal:
-        raise InputError(f"{subject}: its net has no road for cars; give a map that has")
+        streets = [edge for edge in found if not edge.id.startswith(":")]
+        normal = [edge for edge in streets if edge.for_cars]
+        if not normal:
+            raise InputError(f"{subject}: its net has no road for cars; give a map that has")
+        bounds_m = box_of(shapely.get_coordinates([lane for edge in streets for lane in edge.lanes]))
+        frame = net_frame(location, bounds_m, subject)
     edges = _without_scraps(normal, connections)
-    in_tunnel = defaultdict(set)  # for each junction, the answers of its edges
-    for edge in edges:
-        for junction in edge.ends:
-            in_tunnel[junction].add(edge.in_tunnel)
-    surface = [junction for junction, answers in in_tunnel.items() if False in answers]
-    internal = [edge for edge in found if edge.id.startswith(":") and edge.ends[0] in in_tunnel]
-    below = [edge.id for edge in normal if edge.in_tunnel]
-    below += [edge.id for edge in internal if in_tunnel[edge.ends[0]] == {True}]
+    used = _underground_junctions(edges)
+    # Where cars meet, they settle the level: a cycle path may climb out of a road tunnel.
+    underground = _underground_junctions(streets) | _underground_junctions(normal) | used
+    internal = [edge for edge in found if edge.id.startswith(":")]
+    below = [edge.id for edge in streets if edge.in_tunnel]
+    below += [edge.id for edge in internal if underground.get(edge.ends[0])]
     hidden, table = set(below), _table(edges, connections, junctions)
+
+    def surface_lanes(some: list[_Edge]) -> Shapes:
+        return np.fromiter((lane for edge in some if edge.id not in hidden for lane in edge.lanes), object)
+
     roads = np.fromiter((edge.lanes[len(edge.lanes) // 2] for edge in edges if not edge.in_tunnel), object)
-    lanes = np.fromiter((lane for edge in edges + internal if edge.id not in hidden for lane in edge.lanes), object)
     return Net(
         frame,
-        box_of(shapely.get_coordinates([lane for edge in normal for lane in edge.lanes])),
+        bounds_m,
         table,
         tuple(below),
         shapely.force_2d(roads),
         table.draw[[not edge.in_tunnel for edge in edges]],
-        shapely.force_2d(lanes),
-        np.array([junctions[junction] for junction in surface]).reshape(-1, 2),
+        shapely.force_2d(surface_lanes(edges + [edge for edge in internal if edge.for_cars and edge.ends[0] in used])),
+        np.array([junctions[junction] for junction, is_below in used.items() if not is_below]).reshape(-1, 2),
         len(normal) - len(edges),
-        _heights(lanes),
+        _heights(surface_lanes(found)),
+        _tunnel_warnings(head, from_osm, bool(below)),
     )
