@@ -2,24 +2,23 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple
-from xml.etree import ElementTree
 
 from radio.scene import Footprints
 from scenarios.errors import InputError
 from scenarios.maps.city import CityMap
 from scenarios.maps.cut_ends import find_cut_ends, save_cut_ends
 from scenarios.maps.district import MARGIN_M, Nodes, check_coverage, choose_district
-from scenarios.maps.footprints import Area, Obstacles, cut_free, obstacles, osm_areas, ring_area, share_inside
+from scenarios.maps.footprints import Area, Obstacles, cut_free, obstacles, osm_areas, share_inside
 from scenarios.maps.frame import Box, grown
 from scenarios.maps.generate.osm import GENERATOR
-from scenarios.maps.map_file import opened
 from scenarios.maps.osm_file import read_osm
 from scenarios.maps.roads import NET_FILE, build_net
-from scenarios.maps.sumo_config import CONFIG_FILE, copy_scenario, inputs_of, is_true
-from scenarios.maps.sumo_net import Net, parameters, points, read_net
-from scenarios.maps.tags import is_building, is_foliage
+from scenarios.maps.sumo_config import CONFIG_FILE, copy_scenario, inputs_of
+from scenarios.maps.sumo_net import Net, read_net
+from scenarios.maps.sumo_polygons import read_polygons
 from scenarios.schema import MapSpec
 
 
@@ -56,31 +55,12 @@ def import_sumo(path: Path, spec: MapSpec, provenance: Provenance, folder: Path)
     """Build a map in `folder` from a .sumocfg file, whose polygons are taken as they are."""
     inputs = inputs_of(path)
     net = read_net(inputs["net-file"][0], str(path))
-    areas = (area for file in inputs.get("additional-files", []) for area in _polygons(file, net))
-    found = _obstacles(areas, net.bounds_m, spec, str(path))
+    polygons = read_polygons(inputs.get("additional-files", []) if spec.buildings else [], net)
+    found = _obstacles(iter(polygons.areas), net.bounds_m, spec, str(path))
     copy_scenario(path, folder)
-    report = _report(net, found, Counter(), spec, "as drawn")
-    return _city(provenance, folder / CONFIG_FILE, net, found, report)
-
-
-def _polygons(path: Path, net: Net) -> Iterator[Area]:
-    with opened(path) as file:
-        root = ElementTree.parse(file).getroot()
-        for include in root.iter("include"):
-            yield from _polygons(path.parent / include.attrib["href"], net)
-        for polygon in root.iter("poly"):
-            # polyconvert writes a type such as "building", "building.house" or "forest".
-            key, _, value = polygon.get("type", "").lower().partition(".")
-            tags = {"landuse": "forest"} if key == "forest" else {key: value or "yes"}
-            tags |= {"height": polygon.get("height", ""), **parameters(polygon)}
-            if not (is_building(tags) or is_foliage(tags)):
-                continue
-            shape = points(polygon.attrib["shape"])
-            if is_true(polygon.get("geo", "")):
-                if net.frame is None:
-                    raise InputError(f"{path}: its polygons are in degrees, but the net has no projection; use metres")
-                shape = net.frame.to_xy_m(shape)
-            yield ring_area(shape, tags)
+    report = _report(net, found, Counter(), spec, "as drawn") + polygons.remark
+    city = _city(provenance, folder / CONFIG_FILE, net, found, report)
+    return replace(city, warnings=net.warnings + polygons.warnings)
 
 
 def _obstacles(areas: Iterator[Area], bounds_m: Box, spec: MapSpec, subject: str) -> Obstacles:
