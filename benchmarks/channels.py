@@ -22,8 +22,8 @@ import psutil
 
 from benchmarks.channel_reference import CAVS, REFERENCE_RAYS, SNAPSHOTS, Case, cases, direct_loss_db, direct_scene
 from radio.catalogue import CHANNELS
-from radio.channel import antennas
-from radio.links import CLASS_NAMES, LinkBudget
+from radio.channel import CLASS_NAMES, antennas
+from radio.links import LinkBudget
 from radio.scene import Floats
 from radio.sight import Sight
 
@@ -80,7 +80,7 @@ def measure(names: list[str], snapshots: list[Case], stopwatch: Stopwatch) -> pd
     frames, warm = [], set()
     for snapshot, case in enumerate(snapshots):
         bodies = case.scene.vehicle_blockage
-        link_class = np.take(CLASS_NAMES, Sight(case.scene, over_roofs=True).classify(case.vehicles, *PAIRS))
+        link_class = np.take(CLASS_NAMES, Sight(case.scene).classify(case.vehicles, *PAIRS))
         for name in names:
             loss_db, time_s = stopwatch(prepared(name, case), warm_up=(name, bodies) not in warm)
             warm.add((name, bodies))

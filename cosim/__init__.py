@@ -17,8 +17,7 @@ if TYPE_CHECKING:
     from cosim.results.stored import load_result
     from cosim.studies.results import StudyResult, read_study
     from cosim.studies.run import run_study
-    from radio.channel import Paths, antennas
-    from radio.links import LOS, NLOSB, NLOSV
+    from radio.channel import LOS, NLOSB, NLOSV, Paths, antennas
     from radio.scene import Scene, Vehicles
     from scenarios.errors import InputError
     from scenarios.load import load_scenario
@@ -36,8 +35,7 @@ _NAMES = {
     "cosim.results.stored": ("load_result",),
     "cosim.studies.results": ("StudyResult", "read_study"),
     "cosim.studies.run": ("run_study",),
-    "radio.channel": ("Paths", "antennas"),
-    "radio.links": ("LOS", "NLOSB", "NLOSV"),
+    "radio.channel": ("LOS", "NLOSB", "NLOSV", "Paths", "antennas"),
     "radio.scene": ("Scene", "Vehicles"),
     "scenarios.errors": ("InputError",),
     "scenarios.load": ("load_scenario",),

@@ -5,16 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from radio.grid import Grid, build_grid, sweep, swept_items
+from radio.grid import Grid, empty_grid, lay_out, sort_into_cells, sweep, swept_items
 from radio.jit import kernel, step
 from radio.knife_edge import Profile, edge_db, profile_db
-from radio.plane import Points, clamp, cross, dot, length, points, unit
-from radio.scene import Bools, Floats, Ints, Scene, Vehicles
+from radio.plane import Points, clamp, cross, dot, length, unit
+from radio.scene import Bools, Floats, Motion, Scene, Vehicles, still
 
 CELL_M = 24.0
 NOSE_M = 0.5  # the front of an outline tapers to a point over this length
 CORNERS = 5
 END_GAP_M = 0.5  # an edge beside or behind an antenna is moved to this far in front of it
+LEVEL_M = 4.0  # a road farther above or below the ground under a ray is on another level, and nothing on it blocks
 GRAZING_DB = edge_db(0.0)  # no way round the side of a blocker costs less
 
 
@@ -24,11 +25,21 @@ class Bodies(NamedTuple):
     grid: Grid  # of their centres
     centre: Points  # (v,)
     corners: Points  # (v, CORNERS) anticlockwise
-    height_m: Floats  # (v,)
+    size_m: Floats  # (v, 3)
+    ground_m: Floats  # (v,)
     in_tunnel: Bools  # (v,)
     radius_m: float  # no corner is farther from its centre
     edge_along_m: Floats  # (3, room) over the roofs, round the left and round the right
-    edge_height_m: Floats  # (3, room)
+    edge_height_m: Floats  # (3, room) a roof's is above the straight line between the ground at the ray's ends
+
+
+class Poses(NamedTuple):
+    """The arrays of a `Motion` that place the bodies."""
+
+    xy_m: Floats
+    heading_rad: Floats
+    ground_m: Floats
+    in_tunnel: Bools
 
 
 class Leg(NamedTuple):
@@ -36,8 +47,8 @@ class Leg(NamedTuple):
 
     start: complex
     end: complex
-    start_vehicle: int  # the vehicle that carries the antenna there, or -1
-    end_vehicle: int
+    vehicles: tuple[int, int]  # those that carry the antennas at its ends, or -1
+    ground_m: tuple[float, float]  # the height of the ground at its ends
     in_tunnel: bool
     before_m: float  # the length of the earlier legs
     mirrored: bool  # an odd number of reflections has swapped left and right
@@ -45,34 +56,44 @@ class Leg(NamedTuple):
 
 def index_bodies(scene: Scene, vehicles: Vehicles, legs: int = 1) -> Bodies:
     """Outline and index the vehicles, for paths of up to so many legs. Without vehicle blockage there are none."""
-    count = len(vehicles) if scene.vehicle_blockage else 0
-    centre, size_m = points(vehicles.xy_m[:count]), np.array(vehicles.size_m[:count], np.float64, order="C")
-    corners = np.empty((count, CORNERS), np.complex128)
-    radius_m = _outline(centre, np.array(vehicles.heading_rad[:count], np.float64), size_m, corners)
-    in_tunnel = np.array(vehicles.in_tunnel, np.bool_)
+    bodies, poses = make_bodies(scene, still(vehicles), legs)
+    place_bodies(bodies, poses, 0)
+    return bodies
+
+
+def make_bodies(scene: Scene, motion: Motion, legs: int = 1) -> tuple[Bodies, Poses]:
+    """Return bodies that `place_bodies` can put at any instant of the motion."""
+    count = len(motion.first) if scene.vehicle_blockage else 0
+    size_m = np.array(motion.first.size_m[:count], np.float64, order="C")
+    grid = empty_grid(count, *lay_out(motion.xy_m.view(np.complex128).reshape(-1), CELL_M))
+    outlines = np.empty(count, np.complex128), np.empty((count, CORNERS), np.complex128)
     room = np.empty((3, legs * count)), np.empty((3, legs * count))
-    return Bodies(build_grid(centre, CELL_M), centre, corners, size_m[:, 2].copy(), in_tunnel, radius_m, *room)
-
-
-def carriers(scene: Scene, vehicles: Vehicles) -> Ints:
-    """Return the vehicle that carries each radio, or -1 for an RSU."""
-    return np.concatenate([vehicles.is_cav.nonzero()[0], np.full(len(scene.rsu_ids), -1)])
+    bodies = Bodies(grid, *outlines, size_m, np.empty(count), np.empty(count, np.bool_), _radius_m(size_m), *room)
+    return bodies, Poses(motion.xy_m, motion.heading_rad, motion.ground_m, motion.in_tunnel)
 
 
 @kernel
-def _outline(centre: Points, heading_rad: Floats, size_m: Floats, corners: Points) -> float:
-    radius_m = 0.0
-    for k in range(len(centre)):
-        forward = complex(math.cos(heading_rad[k]), math.sin(heading_rad[k]))
-        half_length_m, half_width_m = size_m[k, 0] / 2, size_m[k, 1] / 2
+def _radius_m(size_m: Floats) -> float:
+    diagonal_m = 0.0
+    for k in range(len(size_m)):
+        diagonal_m = clamp(length(complex(size_m[k, 0], size_m[k, 1])), diagonal_m, math.inf)
+    return diagonal_m / 2
+
+
+@kernel
+def place_bodies(bodies: Bodies, poses: Poses, t: int) -> None:
+    for k in range(len(bodies.centre)):
+        centre = bodies.centre[k] = complex(poses.xy_m[t, k, 0], poses.xy_m[t, k, 1])
+        bodies.ground_m[k], bodies.in_tunnel[k] = poses.ground_m[t, k], poses.in_tunnel[t, k]
+        forward = complex(math.cos(poses.heading_rad[t, k]), math.sin(poses.heading_rad[t, k]))
+        half_length_m, half_width_m = bodies.size_m[k, 0] / 2, bodies.size_m[k, 1] / 2
         shoulder_m = clamp(half_length_m - NOSE_M, 0.0, math.inf)
-        corners[k, 0] = centre[k] + forward * complex(half_length_m, 0.0)
-        corners[k, 1] = centre[k] + forward * complex(shoulder_m, half_width_m)
-        corners[k, 2] = centre[k] + forward * complex(-half_length_m, half_width_m)
-        corners[k, 3] = centre[k] + forward * complex(-half_length_m, -half_width_m)
-        corners[k, 4] = centre[k] + forward * complex(shoulder_m, -half_width_m)
-        radius_m = clamp(length(complex(half_length_m, half_width_m)), radius_m, math.inf)
-    return radius_m
+        bodies.corners[k, 0] = centre + forward * complex(half_length_m, 0.0)
+        bodies.corners[k, 1] = centre + forward * complex(shoulder_m, half_width_m)
+        bodies.corners[k, 2] = centre + forward * complex(-half_length_m, half_width_m)
+        bodies.corners[k, 3] = centre + forward * complex(-half_length_m, -half_width_m)
+        bodies.corners[k, 4] = centre + forward * complex(shoulder_m, -half_width_m)
+    sort_into_cells(bodies.grid, bodies.centre)
 
 
 @step
@@ -86,15 +107,23 @@ def add_blockers(bodies: Bodies, leg: Leg, edges: int) -> int:
             body = bodies.grid.items[k]
             if _is_aside(bodies, body, leg.start, forward):
                 continue
-            is_obstacle = body != leg.start_vehicle and body != leg.end_vehicle
+            is_obstacle = body != leg.vehicles[0] and body != leg.vehicles[1]
             if (
                 is_obstacle
                 and bodies.in_tunnel[body] == leg.in_tunnel
                 and _crosses(bodies, body, leg, forward, length_m)
+                and abs(_raised_m(bodies, body, leg, forward, length_m)) <= LEVEL_M
             ):
                 _set_edges(bodies, body, leg, forward, length_m, edges)
                 edges += 1
     return edges
+
+
+@step
+def _raised_m(bodies: Bodies, body: int, leg: Leg, forward: complex, length_m: float) -> float:
+    """Return how far a vehicle's road lies above the straight line between the ground at the leg's ends."""
+    share = clamp(dot(forward, bodies.centre[body] - leg.start) / length_m, 0.0, 1.0)
+    return float(bodies.ground_m[body] - leg.ground_m[0] - share * (leg.ground_m[1] - leg.ground_m[0]))
 
 
 @step
@@ -123,7 +152,8 @@ def _set_edges(bodies: Bodies, body: int, leg: Leg, forward: complex, length_m: 
     gap_m = clamp(length_m / 2, 0.0, END_GAP_M)
     for way in range(3):
         if way == 0:
-            edge = complex(dot(forward, bodies.centre[body] - leg.start), bodies.height_m[body])
+            roof_m = bodies.size_m[body, 2] + _raised_m(bodies, body, leg, forward, length_m)
+            edge = complex(dot(forward, bodies.centre[body] - leg.start), roof_m)
         else:
             edge = _outer_corner(
                 bodies, body, leg.start, forward, length_m, 1.0 if (way == 1) != leg.mirrored else -1.0

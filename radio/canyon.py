@@ -14,9 +14,10 @@ from radio.materials import WallMaterial, ground_material, ground_reflection, pe
 from radio.pairs import pair_numbers
 from radio.path_finder import PathFinder, Search
 from radio.plane import cross, dot, length, unit
+from radio.radios import Radios, above_ground_m, locate_radios
 from radio.routes import Routes, direct_routes, is_clear
 from radio.scene import Floats, Ints, Scene, Vehicles
-from radio.sight import Radios, Sight, locate_radios, pairs_in_range
+from radio.sight import Sight, pairs_in_range
 from radio.walls import Walls
 from radio.waves import DB_PER_NEPER, slant_m, wavelength_m
 from radio.wedge import wedge_field
@@ -43,7 +44,7 @@ class Canyon:
     walls: WallMaterial = "concrete"
 
     def prepare(self, scene: Scene, max_loss_db: float = math.inf) -> None:
-        self._scene, self._sight = scene, Sight(scene, over_roofs=True)
+        self._scene, self._sight = scene, Sight(scene)
         self._medium = Medium(
             wavelength_m(scene.carrier_ghz),
             permittivity(self.walls, scene.carrier_ghz),
@@ -63,7 +64,7 @@ class Canyon:
         pair, of_route = np.unique(np.concatenate([pair for pair, _ in parts]), return_inverse=True)
         gain = np.bincount(of_route, np.concatenate([gain for _, gain in parts]))
         first, second = np.divmod(pair, 2**32)
-        link_class = self._sight.look(radios, bodies, first, second)[0]
+        link_class = self._sight.look(radios, bodies, first, second)
         return Paths(first=first, second=second, loss_db=-10 * np.log10(np.minimum(gain, 1)), link_class=link_class)
 
     def _gains(self, routes: Routes, radios: Radios, bodies: Bodies) -> tuple[Ints, Floats]:
@@ -119,11 +120,12 @@ def _blockage_db(routes: Routes, k: int, radios: Radios, bodies: Bodies, wavelen
     """Return the knife-edge loss at the vehicles that a route crosses, with its legs unfolded into one line."""
     source, target, order = routes.source[k], routes.target[k], routes.order[k]
     edges, before_m = 0, 0.0
+    start_m, climb = radios.ground_m[source], (radios.ground_m[target] - radios.ground_m[source]) / routes.length_m[k]
     for leg in range(order + 1):
         a, b = routes.via[k, leg], routes.via[k, leg + 1]
         own = radios.vehicle[source] if leg == 0 else -1, radios.vehicle[target] if leg == order else -1
         mirrored = (leg - (0 < routes.bend[k] <= leg)) % 2 == 1
-        edges = add_blockers(bodies, Leg(a, b, own[0], own[1], radios.in_tunnel[source], before_m, mirrored), edges)
+        ground_m = start_m + climb * before_m, start_m + climb * (before_m + length(b - a))
+        edges = add_blockers(bodies, Leg(a, b, own, ground_m, radios.in_tunnel[source], before_m, mirrored), edges)
         before_m += length(b - a)
-    heights_m = radios.height_m[source], radios.height_m[target]
-    return blockage_db(bodies, edges, before_m, heights_m, wavelength_m) if edges else 0.0
+    return blockage_db(bodies, edges, before_m, above_ground_m(radios, source, target), wavelength_m) if edges else 0.0

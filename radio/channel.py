@@ -9,15 +9,20 @@ missing. It has `propagate`, and may also have:
   that term out where `scene.fading` is off.
 """
 
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from radio.draws import key
-from radio.scene import Bools, Floats, Ints, Keys, Scene, Vehicles
+from radio.pairs import pair_numbers
+from radio.scene import Floats, Ints, Keys, Motion, Scene, Vehicles, still
 
+LOS, NLOSV, NLOSB = range(3)
+CLASS_NAMES = ("LOS", "NLOSv", "NLOSb")
 ANTENNA_ABOVE_ROOF_M = 0.1
 
 
@@ -32,7 +37,7 @@ class Paths:
     first: Ints  # (p,)
     second: Ints  # (p,)
     loss_db: Floats  # (p,) between isotropic antennas
-    link_class: Ints  # (p,) LOS, NLOSV or NLOSB, of `radio.links`
+    link_class: Ints  # (p,) LOS, NLOSV or NLOSB
 
 
 class Channel(Protocol):
@@ -42,19 +47,47 @@ class Channel(Protocol):
         """Return the losses between the radios at this instant."""
 
 
+class PathTable(NamedTuple):
+    """The losses between p pairs of radios at each of a motion's t instants. Each pair comes once."""
+
+    first: Ints  # (p,)
+    second: Ints  # (p,) greater than `first`
+    loss_db: Floats  # (p, t) infinite where there is no path
+    link_class: Ints  # (p, t)
+
+
+def tabulate(instants: Sequence[Paths]) -> PathTable:
+    """Return the paths of several instants, among the same radios, as one table."""
+    pairs, row = np.unique(np.concatenate([pair_numbers(p.first, p.second) for p in instants]), return_inverse=True)
+    cells = row, np.repeat(np.arange(len(instants)), [len(paths.first) for paths in instants])
+    shape = len(pairs), len(instants)
+    table = PathTable(*np.divmod(pairs, 2**32), np.full(shape, np.inf), np.full(shape, NLOSB))
+    table.loss_db[cells] = np.concatenate([paths.loss_db for paths in instants])
+    table.link_class[cells] = np.concatenate([paths.link_class for paths in instants])
+    return table
+
+
+class MovingChannel(ABC):
+    """A channel that rates all the instants of a motion together, so as to reuse what does not change among them."""
+
+    @abstractmethod
+    def follow(self, motion: Motion) -> PathTable:
+        """Return the losses. Those of the first instant must not depend on where the vehicles go later."""
+
+    def propagate(self, vehicles: Vehicles) -> Paths:
+        first, second, loss_db, link_class = self.follow(still(vehicles))
+        kept = np.isfinite(loss_db[:, 0])
+        return Paths(first=first[kept], second=second[kept], loss_db=loss_db[kept, 0], link_class=link_class[kept, 0])
+
+
 def antennas(scene: Scene, vehicles: Vehicles) -> Floats:
     """Return the (n, 3) positions of all radios: the CAVs, in the order of `vehicles`, and then the RSUs."""
     cavs = np.flatnonzero(vehicles.is_cav)
     xyz_m = np.empty((len(cavs) + len(scene.rsu_ids), 3))
     xyz_m[: len(cavs), :2] = vehicles.xy_m[cavs]
-    xyz_m[: len(cavs), 2] = vehicles.size_m[cavs, 2] + ANTENNA_ABOVE_ROOF_M
+    xyz_m[: len(cavs), 2] = (vehicles.ground_m + vehicles.size_m[:, 2])[cavs] + ANTENNA_ABOVE_ROOF_M
     xyz_m[len(cavs) :] = scene.rsu_xyz_m
     return xyz_m
-
-
-def in_tunnel(scene: Scene, vehicles: Vehicles) -> Bools:
-    """Return whether each radio is below ground."""
-    return np.concatenate([vehicles.in_tunnel[vehicles.is_cav], np.zeros(len(scene.rsu_ids), np.bool_)])
 
 
 def radio_keys(scene: Scene, vehicles: Vehicles) -> Keys:

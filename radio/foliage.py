@@ -1,33 +1,50 @@
-"""How far a ray runs through foliage, in plan view."""
+"""How far a ray runs through foliage."""
+
+from typing import NamedTuple
 
 import numpy as np
+import shapely
 
 from radio.grid import cell_of, sweep, swept_items
-from radio.jit import kernel, step
-from radio.plane import Points, cross, length
-from radio.scene import Floats, Footprints
+from radio.jit import step
+from radio.plane import cross, length
+from radio.scene import Bools, Footprints
 from radio.walls import Walls, index_walls, merged
 
 
-class Foliage:
-    """The woods of a map, merged so that overlaps count once."""
+class Woods(NamedTuple):
+    """The foliage of a map, merged so that overlaps count once."""
 
-    def __init__(self, foliage: Footprints) -> None:
-        self._edges = index_walls(merged(foliage))
-
-    def depth_m(self, a: Points, b: Points) -> Floats:
-        """Return the length of each segment that lies in foliage."""
-        depth_m = np.empty(len(a))
-        _depths(self._edges, a, b, depth_m)
-        return depth_m
+    edges: Walls
+    is_wooded: Bools  # for each cell of their grid, whether any of it may be foliage
+    canopy_m: float  # above the ground: the mean height of the woods
 
 
-@kernel
-def _depths(edges: Walls, a: Points, b: Points, depth_m: Floats) -> None:
-    for k in range(len(a)):
-        outside = complex(edges.grid.origin.real - 1, b[k].imag)
-        ends_inside = _crossings(edges, outside, b[k])[0]
-        depth_m[k] = (ends_inside - _crossings(edges, a[k], b[k])[1]) * length(b[k] - a[k])
+def index_woods(foliage: Footprints) -> Woods:
+    whole = merged(foliage)
+    edges = index_walls(whole)
+    grid = edges.grid
+    row, column = np.divmod(np.arange(grid.rows * grid.columns), grid.columns)
+    centre = grid.origin + grid.cell_m * (column + 0.5 + 1j * (row + 0.5))
+    is_inside = shapely.contains_xy(shapely.multipolygons(whole.outlines), centre.real, centre.imag)
+    canopy_m = np.average(foliage.height_m, weights=shapely.area(foliage.outlines)) if len(foliage) else 0.0
+    return Woods(edges, is_inside | (np.diff(grid.starts) > 0), float(canopy_m))
+
+
+@step
+def depth_m(woods: Woods, a: complex, b: complex, heights_m: tuple[float, float]) -> float:
+    """Return the length, in plan view, of the part of a ray that lies in foliage and under the canopy."""
+    low_m, high_m = heights_m
+    if low_m > high_m:
+        a, b, low_m, high_m = b, a, high_m, low_m
+    if low_m >= woods.canopy_m:
+        return 0.0
+    if high_m > woods.canopy_m:
+        b = a + (b - a) * ((woods.canopy_m - low_m) / (high_m - low_m))
+    ends_inside = 0.0
+    if woods.is_wooded[cell_of(woods.edges.grid, b)]:
+        ends_inside = _crossings(woods.edges, complex(woods.edges.grid.origin.real - 1, b.imag), b)[0]
+    return (ends_inside - _crossings(woods.edges, a, b)[1]) * length(b - a)
 
 
 @step

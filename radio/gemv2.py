@@ -6,102 +6,182 @@ from typing import NamedTuple
 
 import numpy as np
 
-from radio.bodies import index_bodies
-from radio.channel import Paths
-from radio.fading import RANGE_M, Fading
-from radio.foliage import Foliage
-from radio.gemv2_rays import Rays
-from radio.jit import kernel
-from radio.links import LOS, NLOSB
-from radio.plane import length
-from radio.scene import Floats, Footprints, Ints, Scene, Vehicles
-from radio.sight import Radios, Sight, locate_radios, pairs_in_range
-from radio.waves import DB_PER_NEPER, free_space_db, slant_m, two_ray_db, wavelength_m
+from radio.bodies import Bodies, Poses, blockage_db, index_bodies, make_bodies, place_bodies
+from radio.channel import LOS, NLOSB, NLOSV, MovingChannel, PathTable
+from radio.fading import (
+    MOST_SIGMAS,
+    RANGE_M,
+    Draws,
+    Fading,
+    draw_at,
+    headroom_db,
+    least_term_db,
+    lowest_draw,
+    pair_key,
+)
+from radio.foliage import Woods, depth_m, index_woods
+from radio.gemv2_rays import LONGEST_M, Rays
+from radio.jit import kernel, step
+from radio.pairs import FARTHEST_M, pairs_within
+from radio.plane import clamp, length
+from radio.radios import Radios, Tracks, above_ground_m, apart_m, radios_at, track_radios
+from radio.scene import Footprints, Motion, Scene
+from radio.sight import find_blockers
+from radio.walls import Walls, blocking_wall, blocks, index_walls
+from radio.waves import DB_PER_NEPER, NEAREST_M, free_space_db, two_ray_db, wavelength_m
 
 BUILDING_EXPONENT = 2.9
 FOLIAGE_EXPONENT = 2.7
-TWO_RAY_GAIN_DB = DB_PER_NEPER * math.log(2)  # the most that the ground ray can add
+# The most that the ground ray can add. That is more than the wider random term of another class can, so a pair that
+# is too weak in line of sight with this gain is too weak in every class.
+TWO_RAY_GAIN_DB = DB_PER_NEPER * math.log(2)
+_UNDECIDED = -1  # the class of a pair with no building in the way, until the vehicles have been looked at
 
 
-class Spans(NamedTuple):
-    """Pairs of radios, with their losses over open ground."""
-
-    first: Ints
-    second: Ints
-    ceiling_db: Floats  # the greatest loss that could still give a link
-    ground_m: Floats
-    free_space_db: Floats
-    two_ray_db: Floats
+class Model(NamedTuple):
+    wavelength_m: float
+    at_1_m_db: float
+    foliage_db_per_m: float
+    max_loss_db: float  # of a link, the random term included
+    rays_m: float  # up to this distance, rays may yet make a link of a pair behind a building
 
 
 @dataclass(kw_only=True)
-class Gemv2:
+class Gemv2(MovingChannel):
     """GEMV²: two rays in the open, knife edges behind vehicles, and a log-distance floor behind buildings."""
 
     foliage: bool = True
     rays: bool = False
+    ranges: bool = False
 
     def prepare(self, scene: Scene, max_loss_db: float = math.inf) -> None:
-        # Rays can add up to more than free space, so with them no pair is ruled out beforehand.
-        self._scene, self._max_loss_db = scene, math.inf if self.rays else max_loss_db
-        self._sight, self._fading = Sight(scene), Fading(scene)
-        woods = scene.foliage if self.foliage else Footprints()
-        self._foliage = Foliage(woods) if len(woods) else None
-        self._rays = Rays(scene, self._sight.walls, woods) if self.rays else None
-        self._wave_m = wavelength_m(scene.carrier_ghz)
-
-    def propagate(self, vehicles: Vehicles) -> Paths:
-        radios, bodies = locate_radios(self._scene, vehicles), index_bodies(self._scene, vehicles)
-        spans = self._spans(vehicles, radios)
-        link_class, blockage_db = self._sight.look(radios, bodies, spans.first, spans.second)
-        loss_db = np.where(link_class == LOS, spans.two_ray_db, spans.free_space_db + blockage_db)
-        loss_db = np.where(link_class == NLOSB, self._floor_db(spans.free_space_db, BUILDING_EXPONENT), loss_db)
-        if self._rays:
-            is_near = (spans.ground_m <= RANGE_M[NLOSB]) & ~radios.in_tunnel[spans.first]
-            hidden = (is_near & (link_class == NLOSB)).nonzero()[0]
-            rays_db = self._rays.loss_db(vehicles, radios, bodies, spans.first[hidden], spans.second[hidden])
-            loss_db[hidden] = np.minimum(loss_db[hidden], rays_db)
-        if self._foliage:
-            self._add_foliage(self._foliage, radios, spans, link_class, loss_db)
-        kept = ((spans.ground_m <= RANGE_M[link_class]) & (loss_db <= spans.ceiling_db)).nonzero()[0]
-        return Paths(
-            first=spans.first[kept], second=spans.second[kept], loss_db=loss_db[kept], link_class=link_class[kept]
+        woods, wave_m = scene.foliage if self.foliage else Footprints(), wavelength_m(scene.carrier_ghz)
+        self._scene, self._fading = scene, Fading(scene)
+        self._walls, self._woods = index_walls(scene.buildings), index_woods(woods)
+        self._rays = Rays(scene, self._walls, woods) if self.rays else None
+        self._model = Model(
+            wavelength_m=wave_m,
+            at_1_m_db=free_space_db(1.0, wave_m),
+            foliage_db_per_m=0.79 * scene.carrier_ghz**0.61,
+            max_loss_db=max_loss_db - headroom_db(scene),
+            rays_m=LONGEST_M if self.rays else -math.inf,
         )
+        self._reach_m = min(self._farthest_link_m(), RANGE_M[LOS] if self.ranges else FARTHEST_M)
 
-    def _spans(self, vehicles: Vehicles, radios: Radios) -> Spans:
-        """Return the pairs in range that could have a link, whatever stands between them."""
-        first, second = pairs_in_range(radios, RANGE_M[LOS])
-        ceiling_db = self._fading.ceiling_db(vehicles, first, second, self._max_loss_db)
-        spans = Spans(first, second, ceiling_db, *np.empty((3, len(first))))
-        count = _keep_affordable(radios, self._wave_m, spans)
-        return Spans._make(field[:count] for field in spans)
+    def follow(self, motion: Motion) -> PathTable:
+        tracks = track_radios(self._scene, motion)
+        draws = self._fading.draws(tracks, motion.time_s)
+        first, second = pairs_within(tracks.xy[0], tracks.cavs, self._reach_m + 2 * tracks.moved_m.max(initial=0))
+        shape = len(first), len(motion)
+        paths = PathTable(first, second, np.empty(shape), np.empty(shape, np.int64))
+        count = _pass_buildings(self._model, self._walls, draws, tracks, paths)
+        paths = PathTable(first[:count], second[:count], paths.loss_db[:count], paths.link_class[:count])
+        if self._rays:
+            self._add_rays(self._rays, motion, tracks, paths)
+        _pass_vehicles(self._model, self._woods, draws, tracks, *make_bodies(self._scene, motion), paths)
+        if self.ranges:
+            ground_m = np.abs(tracks.xy[:, paths.first] - tracks.xy[:, paths.second]).T
+            paths.loss_db[ground_m > RANGE_M[paths.link_class]] = math.inf
+        return paths
 
-    def _floor_db(self, free_db: Floats, exponent: float) -> Floats:
-        """Turn free-space losses into log-distance losses that agree with them at 1 m."""
-        at_1_m_db = free_space_db(1.0, self._wave_m)
-        return at_1_m_db + (free_db - at_1_m_db) * (exponent / 2)
+    def _farthest_link_m(self) -> float:
+        """Return the greatest distance at which a pair in the open has a link with the best of draws."""
 
-    def _add_foliage(self, foliage: Foliage, radios: Radios, spans: Spans, link_class: Ints, loss_db: Floats) -> None:
-        clear = ((link_class != NLOSB) & ~radios.in_tunnel[spans.first]).nonzero()[0]
-        depth_m = foliage.depth_m(radios.xy[spans.first[clear]], radios.xy[spans.second[clear]])
-        wooded, depth_m = clear[depth_m > 1e-6], depth_m[depth_m > 1e-6]
-        free_db, db_per_m = spans.free_space_db[wooded], 0.79 * self._scene.carrier_ghz**0.61
-        loss_db[wooded] = np.minimum(free_db + db_per_m * depth_m, self._floor_db(free_db, FOLIAGE_EXPONENT))
-        link_class[wooded] = NLOSB
+        def reach_m(ground_m: float) -> float:
+            term_db = least_term_db(-MOST_SIGMAS * self._scene.fading, False, LOS, ground_m)
+            spare_db = self._model.max_loss_db - term_db + TWO_RAY_GAIN_DB - self._model.at_1_m_db
+            return math.exp(spare_db / DB_PER_NEPER)
+
+        return max(min(reach_m(0), float(RANGE_M[LOS])), reach_m(math.inf), self._model.rays_m)
+
+    def _add_rays(self, rays: Rays, motion: Motion, tracks: Tracks, paths: PathTable) -> None:
+        for t in range(len(motion)):
+            vehicles, radios = motion.at(t), radios_at(tracks, t)
+            is_near = np.abs(radios.xy[paths.first] - radios.xy[paths.second]) <= LONGEST_M
+            hidden = (is_near & ~radios.in_tunnel[paths.first] & (paths.link_class[:, t] == NLOSB)).nonzero()[0]
+            bodies = index_bodies(self._scene, vehicles)
+            rays_db = rays.loss_db(vehicles, radios, bodies, paths.first[hidden], paths.second[hidden])
+            paths.loss_db[hidden, t] = np.minimum(paths.loss_db[hidden, t], rays_db)
 
 
 @kernel
-def _keep_affordable(radios: Radios, wave_m: float, spans: Spans) -> int:
-    """Move to the front, and fill in, the pairs under their ceiling in the open: obstacles only add to free space."""
+def _pass_buildings(model: Model, walls: Walls, draws: Draws, tracks: Tracks, paths: PathTable) -> int:
+    """Move the pairs that may have a link at some instant to the front, rate those behind buildings, and count them."""
     count = 0
-    for k in range(len(spans.first)):
-        i, j, ceiling_db = spans.first[k], spans.second[k], spans.ceiling_db[k]
-        ground_m = length(radios.xy[j] - radios.xy[i])
-        free_db = free_space_db(slant_m(ground_m, radios.height_m[i] - radios.height_m[j]), wave_m)
-        if free_db - TWO_RAY_GAIN_DB > ceiling_db:
-            continue
-        open_db = two_ray_db(ground_m, radios.height_m[i], radios.height_m[j], wave_m)
-        spans.first[count], spans.second[count], spans.ceiling_db[count] = i, j, ceiling_db
-        spans.ground_m[count], spans.free_space_db[count], spans.two_ray_db[count] = ground_m, free_db, open_db
-        count += (free_db <= ceiling_db) | (open_db <= ceiling_db)
+    for k in range(len(paths.first)):
+        i, j = paths.first[k], paths.second[k]
+        ground_m = length(tracks.xy[0, j] - tracks.xy[0, i])
+        nearest_m = clamp(ground_m - tracks.moved_m[i] - tracks.moved_m[j], NEAREST_M, math.inf)
+        term_db = least_term_db(lowest_draw(draws, pair_key(draws, i, j)), j >= draws.cavs, LOS, ground_m)
+        least_db = free_space_db(nearest_m, model.wavelength_m) - TWO_RAY_GAIN_DB + term_db
+        if least_db <= model.max_loss_db or nearest_m <= model.rays_m:
+            paths.first[count], paths.second[count] = i, j
+            count += _follow_pair(model, walls, draws, tracks, paths, count)
     return count
+
+
+@step
+def _follow_pair(model: Model, walls: Walls, draws: Draws, tracks: Tracks, paths: PathTable, k: int) -> bool:
+    """Tell whether a pair may have a link. The wall that hid it at one instant mostly does so at the next."""
+    i, j = paths.first[k], paths.second[k]
+    pair, is_v2i, first_m = pair_key(draws, i, j), j >= draws.cavs, length(tracks.xy[0, j] - tracks.xy[0, i])
+    wall, may_link = -1, False
+    for t in range(len(draws.ticks)):
+        radios, draw = radios_at(tracks, t), draw_at(draws, pair, t)
+        a, b, a_m, b_m = radios.xy[i], radios.xy[j], radios.height_m[i], radios.height_m[j]
+        free_db, has_rays = free_space_db(apart_m(radios, i, j), model.wavelength_m), length(b - a) <= model.rays_m
+        paths.loss_db[k, t], paths.link_class[k, t] = math.inf, NLOSB
+        if free_db - TWO_RAY_GAIN_DB + least_term_db(draw, is_v2i, LOS, first_m) > model.max_loss_db and not has_rays:
+            continue
+        if wall < 0 or not blocks(walls, wall, a, b, a_m, b_m):
+            wall = blocking_wall(walls, a, b, a_m, b_m)
+        floor_db = _floor_db(model, free_db, BUILDING_EXPONENT)
+        if wall < 0:
+            paths.loss_db[k, t], paths.link_class[k, t], may_link = free_db, _UNDECIDED, True
+        elif floor_db + least_term_db(draw, is_v2i, NLOSB, first_m) <= model.max_loss_db or has_rays:
+            paths.loss_db[k, t], may_link = floor_db, True
+    return may_link
+
+
+@kernel
+def _pass_vehicles(
+    model: Model, woods: Woods, draws: Draws, tracks: Tracks, bodies: Bodies, poses: Poses, paths: PathTable
+) -> None:
+    """Rate the pairs that no building parts, whose losses so far are those of free space."""
+    for t in range(len(draws.ticks)):
+        place_bodies(bodies, poses, t)
+        radios = radios_at(tracks, t)
+        for k in range(len(paths.first)):
+            if paths.link_class[k, t] == _UNDECIDED:
+                i, j = paths.first[k], paths.second[k]
+                draw, first_m = draw_at(draws, pair_key(draws, i, j), t), length(tracks.xy[0, j] - tracks.xy[0, i])
+                spare_db = model.max_loss_db - least_term_db(draw, j >= draws.cavs, NLOSV, first_m)
+                rating = _rate(model, woods, bodies, radios, (i, j), paths.loss_db[k, t], spare_db)
+                paths.loss_db[k, t], paths.link_class[k, t] = rating
+
+
+@step
+def _rate(
+    model: Model, woods: Woods, bodies: Bodies, radios: Radios, ends: tuple[int, int], free_db: float, spare_db: float
+) -> tuple[float, int]:
+    """Return the loss and the class. Behind vehicles, a loss that must exceed `spare_db` is infinite."""
+    i, j = ends
+    heights_m = above_ground_m(radios, i, j)
+    foliage_m = 0.0 if radios.in_tunnel[i] else depth_m(woods, radios.xy[i], radios.xy[j], heights_m)
+    if foliage_m > 1e-6:
+        return min(free_db + model.foliage_db_per_m * foliage_m, _floor_db(model, free_db, FOLIAGE_EXPONENT)), NLOSB
+    edges = find_blockers(bodies, radios, i, j)
+    if edges and free_db > spare_db:
+        return math.inf, NLOSV
+    if edges:
+        ground_m = length(radios.xy[j] - radios.xy[i])
+        return free_db + blockage_db(bodies, edges, ground_m, heights_m, model.wavelength_m), NLOSV
+    # On a slope, the ground that reflects is the plane through the feet of both antennas.
+    along_m2 = apart_m(radios, i, j) ** 2 - (heights_m[0] - heights_m[1]) ** 2
+    return two_ray_db(math.sqrt(clamp(along_m2, 0.0, math.inf)), *heights_m, model.wavelength_m), LOS
+
+
+@step
+def _floor_db(model: Model, free_db: float, exponent: float) -> float:
+    """Turn a free-space loss into a log-distance loss that agrees with it at 1 m."""
+    return model.at_1_m_db + (free_db - model.at_1_m_db) * (exponent / 2)

@@ -6,19 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from radio.bodies import CORNERS, Bodies, Leg, add_blockers
-from radio.channel import radio_keys
+from radio.channel import NLOSB, radio_keys
 from radio.fading import RANGE_M
 from radio.grid import sweep, swept_items
 from radio.jit import kernel, step
 from radio.knife_edge import obstacle_db
-from radio.links import NLOSB
 from radio.materials import wall_reflection
 from radio.pairs import pair_numbers
 from radio.path_finder import PathFinder, Search
 from radio.plane import Points, clamp, cross, crossing, dot, length, mirror, unit
+from radio.radios import Radios, above_ground_m
 from radio.routes import Routes
 from radio.scene import Floats, Footprints, Ints, Scene, Vehicles
-from radio.sight import Radios
 from radio.walls import CLEARANCE_M, Walls, index_walls, is_blocked
 from radio.waves import DB_PER_NEPER, slant_m, wavelength_m
 
@@ -93,13 +92,13 @@ def _reflect_off_vehicles(setting: Setting, sums: Sums) -> None:
     bodies, radios = setting.bodies, setting.radios
     for pair in range(len(sums.first)):
         i, j = sums.first[pair], sums.second[pair]
-        lower_m = clamp(radios.height_m[i], 0.0, radios.height_m[j])
+        lower_m = min(above_ground_m(radios, i, j))
         around = sweep(bodies.grid, radios.xy[i], radios.xy[j], LONGEST_M / 2 + bodies.radius_m)
         for row in range(around.first_row, around.stop_row):
             start, stop = swept_items(bodies.grid, around, row)
             for body in bodies.grid.items[start:stop]:
                 is_end = body == radios.vehicle[i] or body == radios.vehicle[j]
-                if bodies.height_m[body] > lower_m and not is_end and not bodies.in_tunnel[body]:
+                if bodies.size_m[body, 2] > lower_m and not is_end and not bodies.in_tunnel[body]:
                     _reflect_off_body(setting, sums, pair, body)
 
 
@@ -161,9 +160,10 @@ def _meets_tall_vehicle(setting: Setting, sums: Sums, pair: int, point: complex,
     """Tell whether a vehicle taller than the lower antenna stands between either end and a point."""
     radios, i, j = setting.radios, sums.first[pair], sums.second[pair]
     for end in (i, j):
-        leg = Leg(radios.xy[end], point, radios.vehicle[end], reflector, False, 0.0, False)
+        ground_m = radios.ground_m[end], (radios.ground_m[i] + radios.ground_m[j]) / 2
+        leg = Leg(radios.xy[end], point, (radios.vehicle[end], reflector), ground_m, False, 0.0, False)
         for edge in range(add_blockers(setting.bodies, leg, 0)):
-            if setting.bodies.edge_height_m[0, edge] > clamp(radios.height_m[i], 0.0, radios.height_m[j]):
+            if setting.bodies.edge_height_m[0, edge] > min(above_ground_m(radios, i, j)):
                 return True
     return False
 

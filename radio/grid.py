@@ -51,9 +51,14 @@ def lay_out(xy: Points, cell_m: float) -> tuple[complex, float, int, int]:
 
 def fill_grid(xy: Points, origin: complex, cell_m: float, columns: int, rows: int) -> Grid:
     """Index points in a layout that covers them."""
-    grid = Grid(origin, cell_m, columns, rows, np.zeros(rows * columns + 1, np.int64), np.empty(len(xy), np.int64))
-    _sort_into_cells(grid, xy)
+    grid = empty_grid(len(xy), origin, cell_m, columns, rows)
+    sort_into_cells(grid, xy)
     return grid
+
+
+def empty_grid(count: int, origin: complex, cell_m: float, columns: int, rows: int) -> Grid:
+    """Return a grid with room for so many points, which `sort_into_cells` must fill before it is used."""
+    return Grid(origin, cell_m, columns, rows, np.empty(rows * columns + 1, np.int64), np.empty(count, np.int64))
 
 
 @kernel
@@ -67,7 +72,9 @@ def _bounds(xy: Points) -> tuple[float, float, float, float]:
 
 
 @kernel
-def _sort_into_cells(grid: Grid, xy: Points) -> None:
+def sort_into_cells(grid: Grid, xy: Points) -> None:
+    for cell in range(len(grid.starts)):
+        grid.starts[cell] = 0
     for k in range(len(xy)):
         grid.starts[cell_of(grid, xy[k])] += 1
     total = 0

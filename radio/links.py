@@ -1,20 +1,19 @@
 """From path loss to links: the link budget and Shannon's capacity."""
 
-import logging
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-import shapely
 
-from radio.channel import Channel, Paths, antennas, in_tunnel
+from radio.channel import LOS, NLOSB, Channel, MovingChannel, Paths, PathTable, tabulate
 from radio.fading import Fading, headroom_db
+from radio.jit import kernel, step
 from radio.pairs import pair_numbers
-from radio.plane import points
-from radio.scene import Floats, Ints, Scene, Vehicles
-
-LOS, NLOSV, NLOSB = range(3)
-CLASS_NAMES = ("LOS", "NLOSv", "NLOSb")
+from radio.plane import length
+from radio.radios import Tracks, track_radios
+from radio.scene import Floats, Ints, Motion, Scene, Vehicles, still
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,13 +33,13 @@ class LinkBudget:
         return power_dbm + 2 * self.antenna_gain_dbi - noise_dbm
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Links:
-    """The m directed links of one instant, sorted by (source, target).
+class Links(NamedTuple):
+    """The m directed links of t instants, sorted by (instant, source, target).
 
     Nodes are the CAVs, in the order of `Vehicles`, and then the RSUs. A source is always a CAV.
     """
 
+    start: Ints  # (t + 1,) where each instant's links begin
     source: Ints  # (m,)
     target: Ints  # (m,)
     distance_m: Floats  # (m,) antenna to antenna
@@ -50,51 +49,101 @@ class Links:
     capacity_mbps: Floats  # (m,)
 
 
+def joined(parts: Sequence[Links]) -> Links:
+    """Return the instants of all the parts, one after the other."""
+    if len(parts) == 1:
+        return parts[0]
+    counts, *columns = (
+        np.concatenate(column) for column in zip(*((np.diff(p.start), *p[1:]) for p in parts), strict=True)
+    )
+    return Links(np.concatenate(([0], counts.cumsum())), *columns)
+
+
+class _Limits(NamedTuple):
+    v2v_snr_db: float  # without loss
+    v2i_snr_db: float
+    min_snr_db: float
+
+
 class Radio:
-    """A channel, the shared random term and a link budget: Vehicles in, Links out."""
+    """A channel, the shared random term and a link budget: vehicles in, links out."""
 
     def __init__(self, channel: Channel, scene: Scene, budget: LinkBudget) -> None:
-        self._channel, self._scene, self._budget = channel, scene, budget
-        self._v2v_snr_db = budget.lossless_snr_db(budget.v2v_power_dbm)
-        self._v2i_snr_db = budget.lossless_snr_db(budget.v2i_power_dbm)
+        self._channel, self._scene, self._bandwidth_mhz = channel, scene, budget.bandwidth_mhz
+        lossless_db = budget.lossless_snr_db(budget.v2v_power_dbm), budget.lossless_snr_db(budget.v2i_power_dbm)
+        self._limits = _Limits(*lossless_db, float(budget.min_snr_db))
+        self._max_loss_db = max(lossless_db) - budget.min_snr_db
         self._fading = Fading(scene) if scene.fading and not getattr(channel, "own_fading", False) else None
-        _warn_of_indoor_rsus(scene)
         if hasattr(channel, "prepare"):
-            affordable_db = max(self._v2v_snr_db, self._v2i_snr_db) - budget.min_snr_db
-            channel.prepare(scene, affordable_db + (headroom_db(scene) if self._fading else 0.0))
+            channel.prepare(scene, self._max_loss_db + (headroom_db(scene) if self._fading else 0.0))
 
     def links(self, vehicles: Vehicles) -> Links:
         """Return the links of one instant, or raise ValueError if the channel breaks its contract."""
-        xyz_m = antennas(self._scene, vehicles)
-        cavs = len(xyz_m) - len(self._scene.rsu_ids)
-        paths = _checked(self._channel.propagate(vehicles), len(xyz_m), type(self._channel).__name__)
-        first, second, loss_db, link_class = paths.first, paths.second, paths.loss_db, paths.link_class
+        return self.follow(still(vehicles))
+
+    def follow(self, motion: Motion) -> Links:
+        """Return the links of each instant."""
+        channel, tracks = self._channel, track_radios(self._scene, motion)
+        if isinstance(channel, MovingChannel):
+            paths = channel.follow(motion)
+        else:
+            answers = map(channel.propagate, map(motion.at, range(len(motion))))
+            paths = tabulate([_checked(answer, len(tracks.keys), type(channel).__name__) for answer in answers])
         if self._fading:
-            loss_db = loss_db + self._fading.term_db(vehicles, points(xyz_m), first, second, link_class)
-        snr_db = np.where(second < cavs, self._v2v_snr_db, self._v2i_snr_db) - loss_db
-        is_below = in_tunnel(self._scene, vehicles)
-        closes = (snr_db >= self._budget.min_snr_db) & (first < cavs) & (is_below[first] == is_below[second])
-        source, target, path = _directed(first, second, closes.nonzero()[0], cavs, len(xyz_m))
-        apart_m = xyz_m.take(source, axis=0) - xyz_m.take(target, axis=0)
-        snr_db = snr_db[path]
-        return Links(
-            source=source,
-            target=target,
-            distance_m=np.sqrt(np.einsum("ij,ij->i", apart_m, apart_m)),
-            link_class=link_class[path],
-            loss_db=loss_db[path],
-            snr_db=snr_db,
-            capacity_mbps=self._budget.bandwidth_mhz * np.log2(1 + np.exp(snr_db * (math.log(10) / 10))),
-        )
+            self._fading.add(motion, tracks, paths, self._max_loss_db)
+        places = np.zeros(tracks.xy.shape, np.int64)
+        start = np.empty(len(motion) + 1, np.int64)
+        m = _count_links(self._limits, tracks, paths, places, start)
+        (source, target, link_class), (distance_m, loss_db, snr_db) = np.empty((3, m), np.int64), np.empty((3, m))
+        links = Links(start, source, target, distance_m, link_class, loss_db, snr_db, np.empty(m))
+        order = (paths.first * len(tracks.keys) + paths.second).argsort()
+        _list_links(self._limits, tracks, paths, order, places, links)
+        np.log2(1 + np.exp(snr_db * (math.log(10) / 10)), out=links.capacity_mbps)
+        np.multiply(links.capacity_mbps, self._bandwidth_mhz, out=links.capacity_mbps)
+        return links
 
 
-def _directed(first: Ints, second: Ints, kept: Ints, cavs: int, radios: int) -> tuple[Ints, Ints, Ints]:
-    """Return the source, target and pair of each direction in which the kept pairs run, sorted."""
-    both_ways = kept[second[kept] < cavs]
-    source = np.concatenate([first[kept], second[both_ways]])
-    target = np.concatenate([second[kept], first[both_ways]])
-    order = (source * radios + target).argsort()
-    return source[order], target[order], np.concatenate([kept, both_ways])[order]
+@step
+def _snr_db(limits: _Limits, tracks: Tracks, paths: PathTable, k: int, t: int) -> float:
+    """Return a pair's SNR, or −inf where it can have no link whatever its loss."""
+    i, j = paths.first[k], paths.second[k]
+    if i >= tracks.cavs or tracks.in_tunnel[t, i] != tracks.in_tunnel[t, j]:
+        return -math.inf
+    return float((limits.v2v_snr_db if j < tracks.cavs else limits.v2i_snr_db) - paths.loss_db[k, t])
+
+
+@kernel
+def _count_links(limits: _Limits, tracks: Tracks, paths: PathTable, places: Ints, start: Ints) -> int:
+    """Set where the links of each instant, and those of each source in it, begin. Return the number of all."""
+    for k in range(len(paths.first)):
+        for t in range(len(places)):
+            closes = _snr_db(limits, tracks, paths, k, t) >= limits.min_snr_db
+            places[t, paths.first[k]] += closes
+            places[t, paths.second[k]] += closes & (paths.second[k] < tracks.cavs)
+    total = start[0] = 0
+    for t in range(len(places)):
+        for node in range(tracks.cavs):
+            places[t, node], total = total, total + places[t, node]
+        start[t + 1] = total
+    return total
+
+
+@kernel
+def _list_links(limits: _Limits, tracks: Tracks, paths: PathTable, order: Ints, places: Ints, links: Links) -> None:
+    """Taken in the order of (first, second), the pairs give each source its targets in order."""
+    for k in order:
+        i, j = paths.first[k], paths.second[k]
+        for t in range(len(places)):
+            snr_db = _snr_db(limits, tracks, paths, k, t)
+            if snr_db >= limits.min_snr_db:
+                rise_m = tracks.height_m[t, j] - tracks.height_m[t, i]
+                distance_m = length(complex(length(tracks.xy[t, j] - tracks.xy[t, i]), rise_m))
+                for way in range(1 + (j < tracks.cavs)):
+                    source, target = (j, i) if way else (i, j)
+                    at = places[t, source]
+                    places[t, source] += 1
+                    links.source[at], links.target[at], links.link_class[at] = source, target, paths.link_class[k, t]
+                    links.distance_m[at], links.loss_db[at], links.snr_db[at] = distance_m, paths.loss_db[k, t], snr_db
 
 
 def _checked(paths: object, radios: int, name: str) -> Paths:
@@ -123,12 +172,3 @@ def _checked(paths: object, radios: int, name: str) -> Paths:
     if len(twice := pair[1:][pair[1:] == pair[:-1]]):
         raise ValueError(f"channel {name}: the pair {divmod(int(twice[0]), 2**32)} comes twice; give it one way round")
     return Paths(first=first, second=second, loss_db=loss_db, link_class=link_class)
-
-
-def _warn_of_indoor_rsus(scene: Scene) -> None:
-    sites = shapely.STRtree([shapely.Point(xyz_m) for xyz_m in scene.rsu_xyz_m])
-    building, rsu = sites.query(scene.buildings.outlines, predicate="contains")
-    for k in np.unique(rsu[scene.rsu_xyz_m[rsu, 2] <= scene.buildings.height_m[building]]):
-        logging.getLogger("cosim").warning(
-            "RSU %s stands inside a building, whose walls block all its links; move it to the street", scene.rsu_ids[k]
-        )

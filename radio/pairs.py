@@ -4,15 +4,17 @@ import numpy as np
 
 from radio.grid import Grid, build_grid, sweep, swept_items
 from radio.jit import kernel
-from radio.plane import Points, dot, points
-from radio.scene import Floats, Ints
+from radio.plane import Points, dot
+from radio.scene import Ints
+
+FARTHEST_M = 1e6
 
 
-def pairs_within(xyz_m: Floats, cavs: int, range_m: float) -> tuple[Ints, Ints]:
+def pairs_within(xy: Points, cavs: int, range_m: float) -> tuple[Ints, Ints]:
     """Return the pairs no more than `range_m` apart on the ground, with first < second and first among the CAVs."""
-    xy = points(xyz_m)
+    range_m = min(range_m, FARTHEST_M)
     grid = build_grid(xy, max(range_m / 3, 1.0))
-    room = 64 * len(xy)
+    room = 100 * len(xy)
     while True:
         first, second = np.empty(room + 1, np.int64), np.empty(room + 1, np.int64)
         count = _list_pairs(grid, xy, int(cavs), float(range_m), first, second)

@@ -15,9 +15,9 @@ from radio.beams import Beams, Fan, cast_beams
 from radio.corners import Sightings, find_corners, sight_corners
 from radio.jit import kernel, step
 from radio.plane import Points, clamp, cross, length
+from radio.radios import Radios
 from radio.routes import Routes, empty_routes
 from radio.scene import Footprints, Keys
-from radio.sight import Radios
 from radio.walls import Walls
 
 BATCH = 16_384

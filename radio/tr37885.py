@@ -4,16 +4,15 @@ import math
 
 import numpy as np
 
-from radio.bodies import Bodies, Leg, add_blockers, index_bodies
-from radio.channel import Paths, radio_keys
+from radio.bodies import Bodies, index_bodies
+from radio.channel import NLOSV, Paths, radio_keys
 from radio.draws import mix, normal, stream, uniform
 from radio.fading import MOST_SIGMAS
 from radio.jit import kernel, step
-from radio.links import NLOSV
-from radio.plane import clamp, length
+from radio.plane import clamp
+from radio.radios import Radios, above_ground_m, apart_m, locate_radios
 from radio.scene import Floats, Ints, Keys, Scene, Vehicles
-from radio.sight import Radios, Sight, locate_radios, pairs_in_range
-from radio.waves import slant_m
+from radio.sight import Sight, find_blockers, pairs_in_range
 
 # By state: LOS, NLOSv, NLOS. The loss is intercept + slope · log10(distance in m) + slope · log10(carrier in GHz).
 INTERCEPT_DB = np.array([38.77, 38.77, 36.85])
@@ -32,16 +31,18 @@ class Tr37885:
     own_fading = True
 
     def prepare(self, scene: Scene, max_loss_db: float = math.inf) -> None:
-        self._scene, self._sight = scene, Sight(scene, over_roofs=True)
+        self._scene, self._sight = scene, Sight(scene)
         self._at_1_m_db = INTERCEPT_DB + CARRIER_SLOPE_DB * math.log10(scene.carrier_ghz)
         ceiling_db = max_loss_db + scene.fading * MOST_SIGMAS * SHADOWING_DB
-        self._range_m = min(10 ** float(np.max((ceiling_db - self._at_1_m_db) / DISTANCE_SLOPE_DB)), FARTHEST_M)
+        self._range_m = np.minimum(10 ** ((ceiling_db - self._at_1_m_db) / DISTANCE_SLOPE_DB), FARTHEST_M)  # by state
 
     def propagate(self, vehicles: Vehicles) -> Paths:
         scene = self._scene
         radios, bodies = locate_radios(scene, vehicles), index_bodies(scene, vehicles)
-        first, second = pairs_in_range(radios, self._range_m)
-        state = self._sight.look(radios, bodies, first, second)[0]
+        first, second = pairs_in_range(radios, self._range_m.max())
+        state = self._sight.look(radios, bodies, first, second)
+        is_near = np.abs(radios.xy[first] - radios.xy[second]) <= self._range_m[state]
+        first, second, state = first[is_near], second[is_near], state[is_near]
         loss_db, keys = self._at_1_m_db[state], radio_keys(scene, vehicles)
         _add_losses(radios, bodies, keys, stream(scene.seed, "3gpp"), scene.fading, first, second, state, loss_db)
         return Paths(first=first, second=second, loss_db=np.maximum(loss_db, 0), link_class=state)
@@ -62,8 +63,8 @@ def _add_losses(
     for k in range(len(first)):
         i, j = (first[k], second[k]) if keys[first[k]] < keys[second[k]] else (second[k], first[k])
         link_key = mix(mix(mix(run_key, keys[i]), keys[j]), np.uint64(state[k]))
-        apart, heights_m = radios.xy[j] - radios.xy[i], (radios.height_m[i], radios.height_m[j])
-        distance_m = slant_m(length(apart), heights_m[0] - heights_m[1])
+        apart, heights_m = radios.xy[j] - radios.xy[i], above_ground_m(radios, i, j)
+        distance_m = apart_m(radios, i, j)
         loss_db[k] += DISTANCE_SLOPE_DB[state[k]] * math.log10(distance_m)
         if is_random:
             loss_db[k] += SHADOWING_DB[state[k]] * _shadowing(link_key, apart / DECORRELATION_M[state[k]])
@@ -91,9 +92,8 @@ def _shadowing(link_key: np.uint64, apart: complex) -> float:
 
 @step
 def _tallest_blocker_m(radios: Radios, bodies: Bodies, i: int, j: int) -> float:
-    leg = Leg(radios.xy[i], radios.xy[j], radios.vehicle[i], radios.vehicle[j], radios.in_tunnel[i], 0.0, False)
     tallest_m = 0.0
-    for edge in range(add_blockers(bodies, leg, 0)):
+    for edge in range(find_blockers(bodies, radios, i, j)):
         tallest_m = clamp(bodies.edge_height_m[0, edge], tallest_m, math.inf)
     return tallest_m
 

@@ -73,14 +73,25 @@ def _touched_cells(start: Points, end: Points, origin: complex, cell_m: float) -
 @step
 def is_blocked(walls: Walls, a: complex, b: complex, a_height_m: float, b_height_m: float) -> bool:
     """Tell whether the ray from a to b meets a wall. A negative height is an image below the ground."""
+    return blocking_wall(walls, a, b, a_height_m, b_height_m) >= 0
+
+
+@step
+def blocking_wall(walls: Walls, a: complex, b: complex, a_height_m: float, b_height_m: float) -> int:
+    """Return a wall that the ray meets, or -1."""
     path = sweep(walls.grid, a, b, 0.0)
     for row in range(path.first_row, path.stop_row):
         start, stop = swept_items(walls.grid, path, row)
         for k in range(start, stop):
-            share = crossing(walls.start[k], walls.run[k], a, b - a)
-            if 0 <= share <= 1 and abs(a_height_m + share * (b_height_m - a_height_m)) <= walls.height_m[k]:
-                return True
-    return False
+            if blocks(walls, k, a, b, a_height_m, b_height_m):
+                return k
+    return -1
+
+
+@step
+def blocks(walls: Walls, k: int, a: complex, b: complex, a_height_m: float, b_height_m: float) -> bool:
+    share = crossing(walls.start[k], walls.run[k], a, b - a)
+    return bool(0 <= share <= 1 and abs(a_height_m + share * (b_height_m - a_height_m)) <= walls.height_m[k])
 
 
 @step

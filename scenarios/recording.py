@@ -1,7 +1,7 @@
 """Saved snapshots as a stand-in for a scenario's world.
 
-Beyond the snapshot format, a run adds `vehicles` to each line, `without_events` where events have changed the
-snapshot, and `run` to the first line: its settings, its map and the snapshot before time 0.
+Beyond the snapshot format, a run adds `vehicles` and `updates` to each line, `without_events` where events have changed
+the snapshot, and `run` to the first line: its settings, its map and the snapshot before time 0.
 """
 
 import json
@@ -18,8 +18,10 @@ from pydantic import BaseModel, ValidationError
 
 from agents.catalogue import AGENTS
 from agents.problem import Snapshot
-from agents.snapshot_file import parse_snapshot, read_lines, snapshot_line
+from agents.snapshot_file import MAX_LINE_BYTES, parse_snapshot, read_lines, snapshot_line
+from agents.updates import Updates, frozen
 from scenarios.errors import InputError
+from scenarios.recorded_updates import later_updates, parse_updates
 from scenarios.schema import Scenario
 
 
@@ -40,15 +42,24 @@ class _Line:
     number: int
     snapshot: Snapshot
     extras: _Extras
+    text: bytes
 
 
-def recorded_line(snapshot: Snapshot, without_events: Snapshot, n_vehicles: int, run: dict[str, Any] | None) -> str:
-    extras: dict[str, Any] = {"vehicles": n_vehicles}
+def recorded_line(
+    snapshot: Snapshot, without_events: Snapshot, updates: Updates, n_vehicles: int, run: dict[str, Any] | None
+) -> str:
+    extras: dict[str, Any] = {"vehicles": n_vehicles, "updates": later_updates(updates)}
     if without_events is not snapshot:
         extras["without_events"] = _nested(without_events)
     if run:
         extras["run"] = run
-    return snapshot_line(f"t={snapshot.time_s:.10g}", snapshot, **extras)
+    line = snapshot_line(f"t={snapshot.time_s:.10g}", snapshot, **extras)
+    if len(line) >= MAX_LINE_BYTES:
+        raise InputError(
+            f"--save snapshots: a step with its updates takes more than the limit of {MAX_LINE_BYTES >> 20} MiB; raise "
+            "radio.update_s, or shorten step_s"
+        )
+    return line
 
 
 def run_header(scenario: Scenario, map_facts: dict[str, Any], warm_up: Snapshot) -> dict[str, Any]:
@@ -60,7 +71,7 @@ def recorded_settings(path: Path, given: dict[str, Any]) -> dict[str, Any]:
     """Return the settings that a snapshot file brings, once sure that those `given` can have an effect on it."""
     first, *second = _head(path, 2)
     settings = _without_plugins(path, first.extras.run.settings) if first.extras.run else {}
-    keys = _world_keys(given) - {"radio.medium"}
+    keys = _world_keys(given) - {"radio.medium", "radio.update_s"}
     if not first.extras.run and _changes_a_load(given):  # a load is a share of a full capacity, which the file lacks
         if "rsus.max_capacity_mbps" not in keys:
             settings["rsus"] = {"sites": _unloaded_sites(first.snapshot)}
@@ -73,6 +84,8 @@ def recorded_settings(path: Path, given: dict[str, Any]) -> dict[str, Any]:
         settings.setdefault("decision", {"max_hops": first.snapshot.max_hops})
     if isinstance(step_s := given.get("step_s", settings.get("step_s", 1)), int | float):
         settings["duration_s"] = _count(path) * round(step_s, 6)
+        if isinstance(settings.setdefault("radio", {}), dict):
+            settings["radio"].setdefault("update_s", step_s)
     return settings
 
 
@@ -82,9 +95,13 @@ def recorded_map(path: Path) -> dict[str, Any]:
     return run.map if run else {"source": "snapshots", "origin": path.name, "checksum": None, "buildings": None}
 
 
-def recorded_snapshots(path: Path, scenario: Scenario) -> Iterator[tuple[Snapshot, int]]:
-    """Yield the snapshot before time 0 and then each step's, before any events, with the number of vehicles."""
+def recorded_snapshots(path: Path, scenario: Scenario) -> Iterator[tuple[Snapshot, Updates, int]]:
+    """Yield the step before time 0 and then each other: snapshot and updates before any events, and vehicles."""
     (first,) = _head(path, 1)
+    instants = -(-scenario.step_us // scenario.update_us)
+    if instants > 1 and (saved_s := _saved_update_s(first)) != scenario.radio.update_s:
+        held = f"its links every {saved_s:g} s" if saved_s else "no links between its snapshots"
+        raise InputError(f"{path} holds {held}; leave radio.update_s out, or set it to step_s to freeze the links")
     if (count := _count(path)) < scenario.n_steps:
         raise InputError(f"{path} holds {count * scenario.step_s:g} s; set duration_s to that or less")
     try:
@@ -92,7 +109,8 @@ def recorded_snapshots(path: Path, scenario: Scenario) -> Iterator[tuple[Snapsho
         warm_up = parse_snapshot(json.dumps(first.extras.run.warm_up))[1] if first.extras.run else first.snapshot
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
-    yield replace(warm_up, time_s=-scenario.step_s, max_hops=scenario.decision.max_hops), warm_up.n_cavs
+    warm_up = replace(warm_up, time_s=-scenario.step_s, max_hops=scenario.decision.max_hops)
+    yield warm_up, frozen(warm_up), warm_up.n_cavs
     for index, line in enumerate(_lines(path)):
         time_s = index * scenario.step_us / 1e6
         found_s = line.snapshot.time_s - first.snapshot.time_s
@@ -102,12 +120,29 @@ def recorded_snapshots(path: Path, scenario: Scenario) -> Iterator[tuple[Snapsho
                 f"{first.snapshot.time_s + time_s:g}; the loop needs snapshots step_s apart (cosim solve takes any)"
             )
         snapshot = replace(line.snapshot, time_s=time_s, max_hops=scenario.decision.max_hops)
-        yield snapshot, line.extras.vehicles or snapshot.n_cavs
+        try:
+            updates = parse_updates(line.text, snapshot, instants) if instants > 1 else frozen(snapshot)
+        except ValueError as error:
+            raise InputError(f"{path}, line {line.number}: {error}") from None
+        yield snapshot, updates, line.extras.vehicles or snapshot.n_cavs
+
+
+def warn_if_frozen(path: Path) -> None:
+    if _saved_update_s(_head(path, 1)[0]) is None:
+        logging.getLogger("cosim").warning(
+            "%s holds no links between its snapshots, so they are frozen for each step, which overstates connectivity",
+            path.name,
+        )
+
+
+def _saved_update_s(first: _Line) -> Any:
+    radio = first.extras.run.settings.get("radio") if first.extras.run else None
+    return radio.get("update_s") if isinstance(radio, dict) else None
 
 
 def _world_keys(given: dict[str, Any]) -> set[str]:
-    tables = [table for table in ("traffic", "rsus", "radio") if isinstance(given.get(table), dict)]
-    return {f"{table}.{key}" for table in tables for key in given[table]}
+    tables = [table for table in ("map", "traffic", "rsus", "radio", "channel") if isinstance(given.get(table), dict)]
+    return {f"{table}.{key}" for table in tables for key in given[table]} - {"map.file", "map.name"}
 
 
 def _changes_a_load(given: dict[str, Any]) -> bool:
@@ -158,7 +193,7 @@ def _lines(path: Path) -> Iterator[_Line]:
                 snapshot = parse_snapshot(json.dumps(extras.without_events))[1]
         except ValueError as error:
             raise InputError(f"{path}, line {number}: {error}") from None
-        yield _Line(number, snapshot, extras)
+        yield _Line(number, snapshot, extras, text)
 
 
 def _extras(text: bytes) -> _Extras:

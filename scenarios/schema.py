@@ -5,7 +5,7 @@ from numbers import Real
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 MAX_RSUS = 1000
 MAX_UPDATES = 1000  # in one step
@@ -178,7 +178,7 @@ class RadioSpec(Table):
     vehicle_blockage: bool = True
     fading: bool = True
     fading_time_s: Number = Field(1, ge=0.001, le=86_400)
-    update_s: Number | None = Field(None, gt=0)  # see `Scenario.update_us`
+    update_s: Number | None = Field(None, gt=0)  # the scenario fills in its default, which depends on the step
     medium: Annotated[Literal["ideal", "shared"], AnyCase] = "ideal"
     subchannels: Count = Field(10, ge=1, le=1000)  # of a shared medium
 
@@ -264,7 +264,7 @@ class Scenario(Table):
     map: MapSpec
     traffic: TrafficSpec = TrafficSpec()
     rsus: RsuSpec = RsuSpec()
-    radio: RadioSpec = RadioSpec()
+    radio: RadioSpec = Field(RadioSpec(), validate_default=True)
     decision: DecisionSpec = DecisionSpec()
     delivery: DeliverySpec | None = None
     feedback: FeedbackSpec | None = None
@@ -278,10 +278,7 @@ class Scenario(Table):
 
     @property
     def update_us(self) -> int:
-        """How often links are rated: by default ten times a step, and at least ten times a second."""
-        if self.radio.update_s is None:
-            return min(-(-self.step_us // 10), 100_000)
-        return round(self.radio.update_s * 1e6)
+        return round((self.radio.update_s or self.step_s) * 1e6)
 
     @property
     def n_steps(self) -> int:
@@ -305,6 +302,11 @@ class Scenario(Table):
         latency = self.decision.latency if own is None else own
         return None if latency == "measured" else latency
 
+    @field_validator("radio")
+    @classmethod
+    def _with_update_s(cls, radio: RadioSpec, info: ValidationInfo) -> RadioSpec:
+        return radio.model_copy(update={"update_s": radio.update_s or default_update_s(info.data.get("step_s", 1))})
+
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if len(set(self.agents)) < len(self.agents):
@@ -321,9 +323,7 @@ class Scenario(Table):
         return self
 
     def _check_updates(self) -> None:
-        update_s = self.radio.update_s
-        if update_s is None:
-            return
+        update_s = self.radio.update_s or self.step_s
         if update_s > self.step_s:
             raise ValueError(
                 f"radio.update_s: {update_s:g} s exceeds step_s; lower it, or set it to {self.step_s:g} to freeze the "
@@ -352,6 +352,11 @@ class Scenario(Table):
                 raise ValueError(f"{where} returns, but has not failed; remove the event or let it fail first")
             if event.action:
                 down ^= {event.rsu}
+
+
+def default_update_s(step_s: float) -> float:
+    """Links are rated ten times a step, and at least ten times a second."""
+    return min(-(-round(step_s * 1e6) // 10) / 1e6, 0.1)
 
 
 def is_snapshot_file(path: Path) -> bool:

@@ -23,6 +23,7 @@ from cosim.studies.settings import dotted, flattened
 from scenarios.errors import InputError
 from scenarios.maps.cache import checksum
 from scenarios.names import title
+from scenarios.schema import default_update_s
 
 log = logging.getLogger("cosim")
 
@@ -91,6 +92,8 @@ def _without_effect(study: Study, overrides: Mapping[str, Any]) -> list[str]:
         run.scenario.model_dump(exclude_defaults=True, exclude={"agents", "agent", "channel"}) for run in study.runs
     )
     keys = {dotted(key) for settings in (overrides, *files) for key in flattened(settings)}
+    if all(run.scenario.radio.update_s == default_update_s(run.scenario.step_s) for run in study.runs):
+        keys.discard("radio.update_s")
     if not (named := sorted({found[0] for key in keys if (found := _WITHOUT_EFFECT.match(key))})):
         return []
     log.warning(warning := f"{', '.join(named)}: {why}")

@@ -21,17 +21,13 @@ class Carry:
         self._node = np.array([*nodes, LEFT, NO_HOP])  # LEFT and NO_HOP index from the end, and so stay as they are
         self.stays = self._node[: old.n_cavs] >= 0
         self._places = self._node[: old.n_cavs][self.stays]
-        self._n_cavs = new.n_cavs
+        self._n_cavs, self.cav_ids = new.n_cavs, new.cav_ids
 
     def values(self, values: NDArray[Any], newcomers: float) -> NDArray[Any]:
-        carried = np.full(self._n_cavs, newcomers, values.dtype)
+        carried = np.full((self._n_cavs, *values.shape[1:]), newcomers, values.dtype)
         carried[self._places] = values[self.stays]
         return carried
 
     def hops(self, next_hop: Ints) -> Ints:
         """Carry next hops over, with LEFT for those that have gone."""
         return self.values(self._node[next_hop], NO_HOP)
-
-    def routes(self, next_hop: Ints) -> Ints:
-        """Carry next hops over, forgetting those that have gone."""
-        return np.maximum(self.hops(next_hop), NO_HOP)

@@ -2,12 +2,14 @@
 
 from collections import deque
 from dataclasses import replace
+from heapq import heappop, heappush
 
 import numpy as np
 
-from agents.problem import Snapshot
+from agents.updates import Fate
 from cosim.loop.clock import s_to_us
-from cosim.loop.referee import Meter, Spell
+from cosim.loop.referee import Meter, Network, Spells
+from cosim.loop.steps import Step
 from scenarios.schema import RsuEvent, RsuSpec
 
 BASELINE_US = 10_000_000
@@ -34,42 +36,49 @@ class RsuStates:
         else:
             self._down.discard(event.rsu)
 
-    def affect(self, snapshot: Snapshot) -> Snapshot:
-        """Return the snapshot with the changed loads; an RSU that is down has no capacity and no links."""
-        if not self._down and not self._capacity_mbps:
-            return snapshot
-        up = np.array([rsu not in self._down for rsu in snapshot.rsu_ids], bool)
-        usual = zip(snapshot.rsu_ids, snapshot.rsu_capacity_mbps, strict=True)
-        capacity_mbps = np.array([self._capacity_mbps.get(rsu, mbps) for rsu, mbps in usual])
-        exists = np.concatenate((np.ones(snapshot.n_cavs, bool), up))[snapshot.link_to]
-        links = {name: values[exists] for name, values in vars(snapshot).items() if name.startswith("link_")}
-        return replace(snapshot, rsu_capacity_mbps=capacity_mbps * up, **links)
+    def network(self, step: Step, start_us: int) -> Network:
+        """Return the step's network with the changed loads; an RSU that is down has no capacity and no links."""
+        snapshot, updates = step.snapshot, step.updates
+        if self._down or self._capacity_mbps:
+            up = np.array([rsu not in self._down for rsu in snapshot.rsu_ids], bool)
+            usual = zip(snapshot.rsu_ids, snapshot.rsu_capacity_mbps, strict=True)
+            capacity_mbps = np.array([self._capacity_mbps.get(rsu, mbps) for rsu, mbps in usual])
+            listens = np.concatenate((np.ones(snapshot.n_cavs, bool), up))
+            exists = listens[snapshot.link_to]
+            links = {name: values[exists] for name, values in vars(snapshot).items() if name.startswith("link_")}
+            snapshot = replace(snapshot, rsu_capacity_mbps=capacity_mbps * up, **links)
+            updates = updates.keep(listens[updates.link_to])
+        return Network(step, start_us, snapshot, updates)
 
 
 class Recovery(Meter):
     """Times how long after each event an agent again serves 95% of its usual share of the ceiling.
 
-    That share is taken at the ends of steps, when its decisions have landed, so a slow agent gets no lower mark.
+    That share is taken at the best moment of each step, so that neither latency nor ageing routes lower the mark.
     """
 
     def __init__(self, events: list[RsuEvent], step_us: int) -> None:
         self._events, self._step_us = events, step_us
         self._coming = deque(enumerate(s_to_us(event.time_s) for event in events))
-        self._step_ends: deque[tuple[int, int]] = deque(maxlen=max(1, BASELINE_US // step_us))  # served and bound
-        self._open: dict[int, tuple[int, float]] = {}  # each event's time, and the share to get back to
+        self._bests: deque[tuple[int, int]] = deque(maxlen=max(1, BASELINE_US // step_us))  # served and bound
+        self._best = 0, 0  # in this step so far
+        self._open: list[tuple[float, int, int]] = []  # a heap of the shares to get back to, with event and time
         self._recovery_s: dict[int, float] = {}
 
-    def add(self, spell: Spell) -> None:
-        while self._coming and self._coming[0][1] <= spell.start_us:
-            event, time_us = self._coming.popleft()
-            served, bound = map(sum, zip((0, 0), *self._step_ends, strict=True))
-            self._open[event] = time_us, RECOVERED_SHARE * (served / bound if bound else 1)
-        for event, (time_us, share) in list(self._open.items()):
-            if spell.n_served >= share * spell.network.bound:
-                self._recovery_s[event] = (spell.start_us - time_us) / 1e6
-                del self._open[event]
-        if (spell.start_us + spell.duration_us) % self._step_us == 0:
-            self._step_ends.append((spell.n_served, spell.network.bound))
+    def add(self, spells: Spells) -> None:
+        n_served, bounds_us = np.count_nonzero(spells.fate == Fate.SERVED, axis=1).tolist(), spells.bounds_us.tolist()
+        for start_us, served, bound in zip(bounds_us, n_served, spells.bound.tolist(), strict=False):
+            while self._coming and self._coming[0][1] <= start_us:
+                usual, ceiling = map(sum, zip((0, 0), *self._bests, strict=True))
+                heappush(self._open, (RECOVERED_SHARE * (usual / ceiling if ceiling else 1), *self._coming.popleft()))
+            while self._open and served >= self._open[0][0] * bound:
+                _, event, time_us = heappop(self._open)
+                self._recovery_s[event] = (start_us - time_us) / 1e6
+            if bound and served * self._best[1] >= self._best[0] * bound:
+                self._best = served, bound
+        if bounds_us[-1] % self._step_us == 0:
+            self._bests.append(self._best)
+            self._best = 0, 0
 
     def figures(self) -> dict[str, object]:
         return {

@@ -4,10 +4,12 @@ from itertools import compress
 
 import numpy as np
 
+from agents.updates import Fate
 from cosim.loop.clock import s_to_us
 from cosim.loop.ledger import ratio
 from cosim.loop.simulation import Simulation
 from cosim.traffic.session import Traffic
+from radio.scene import Vehicles
 from scenarios.schema import FeedbackSpec
 
 _SERVED, _UNSERVED, _FALLBACK = (0, 114, 178), (230, 159, 0), (213, 0, 0)
@@ -22,22 +24,22 @@ class Feedback:
         self._cav_s = self._cav_m = self._lost_s = self._fallback_s = self._vehicle_s = self._vehicle_m = 0.0
 
     def __call__(self, simulation: Simulation) -> None:
-        if simulation.index < 0:
+        """As a step ends, command the one that begins: SUMO stands at this instant, and has yet to drive it."""
+        if simulation.index + 1 == simulation.scenario.n_steps:
             return
-        cavs = simulation.snapshot.cav_ids
-        self._measure(simulation)
-        (seat,) = simulation.seats
-        overdue = set(compress(cavs, (seat.outages.unserved_us > s_to_us(self._spec.grace_s)).tolist()))
+        (seat,), vehicles = simulation.seats, self._traffic.latest
+        cavs = tuple(compress(vehicles.ids, vehicles.is_cav.tolist()))
+        is_overdue = seat.per_vehicle.unserved_us > s_to_us(self._spec.grace_s)
+        overdue = set(compress(simulation.snapshot.cav_ids, is_overdue.tolist())).intersection(cavs)
         for cav in sorted(overdue - self.slowed):
             self._traffic.limit_speed(cav, self._spec.fallback_speed_kmh / 3.6)
         resuming = self.slowed.intersection(cavs) - overdue
         for cav in sorted(resuming):
             self._traffic.limit_speed(cav, None)
         self.slowed = (self.slowed | overdue) - resuming
+        self._measure(vehicles, cavs, simulation.scenario.step_s)
 
-    def _measure(self, simulation: Simulation) -> None:
-        vehicles, cavs, step_s = simulation.step.vehicles, simulation.snapshot.cav_ids, simulation.scenario.step_s
-        assert vehicles is not None
+    def _measure(self, vehicles: Vehicles, cavs: tuple[str, ...], step_s: float) -> None:
         speed_mps = vehicles.speed_mps[vehicles.is_cav]
         allowed_mps = np.maximum(self._traffic.allowed_speed_mps(cavs), 1e-9)
         self._cav_s += len(cavs) * step_s
@@ -61,7 +63,6 @@ class Feedback:
 def paint(traffic: Traffic, feedback: Feedback | None, simulation: Simulation) -> None:
     """Colour the CAVs in sumo-gui by their state under the first agent: served, unserved or in fallback."""
     for seat in simulation.active_seats[:1]:
-        assert seat.referee.spell is not None
-        for cav, served in zip(simulation.snapshot.cav_ids, seat.referee.spell.score.served, strict=True):
+        for cav, fate in zip(simulation.snapshot.cav_ids, seat.referee.spells[-1].fate[-1], strict=True):
             slowed = feedback is not None and cav in feedback.slowed
-            traffic.paint(cav, _FALLBACK if slowed else _SERVED if served else _UNSERVED)
+            traffic.paint(cav, _FALLBACK if slowed else _SERVED if fate == Fate.SERVED else _UNSERVED)

@@ -1,8 +1,13 @@
 """One agent's record, a row per step, and the headline figures that follow from it."""
 
+from operator import add
+
 import numpy as np
 
-from cosim.loop.referee import Meter, Spell
+from agents.kernels import kernel
+from agents.problem import Ints
+from agents.updates import Fate, Fates
+from cosim.loop.referee import Meter, Spells
 
 ROW = np.dtype(
     [
@@ -27,27 +32,35 @@ class Ledger(Meter):
 
     def __init__(self, n_steps: int, step_us: int) -> None:
         self.n_closed = 0
-        self.served_us = self.present_us = 0  # CAV-microseconds in the whole run so far
+        self._closed_us = [0] * len(Fate)  # CAV-microseconds of each fate, in the closed steps
+        self._open_us = np.zeros(len(Fate) + 1, np.int64)  # and in the open one, followed by the ceiling's
         self._rows = np.zeros(n_steps, ROW)
         self._latency_us = np.full(n_steps, -1)
         self._in_time = np.zeros(n_steps, bool)
         self._step_us = step_us
-        self._served = self._reached = self._bound = 0  # CAV-microseconds in the open step
 
-    def add(self, spell: Spell) -> None:
-        self._served += spell.n_served * spell.duration_us
-        self._reached += int(np.count_nonzero(spell.score.reached)) * spell.duration_us
-        self._bound += spell.network.bound * spell.duration_us
-        self.served_us += spell.n_served * spell.duration_us
-        self.present_us += len(spell.routes) * spell.duration_us
+    @property
+    def served_us(self) -> int:
+        """The CAV-microseconds served in the run so far."""
+        return self._closed_us[Fate.SERVED] + int(self._open_us[Fate.SERVED])
+
+    @property
+    def present_us(self) -> int:
+        return sum(self._closed_us) + sum(self._open_us.tolist()[:-1])
+
+    def add(self, spells: Spells) -> None:
+        _add(spells.fate, spells.bound, spells.duration_us, self._open_us)
 
     def decided(self, step: int, latency_us: int, in_time: bool) -> None:
         self._latency_us[step], self._in_time[step] = latency_us, in_time
 
     def close_step(self, vehicles: int, cavs: int, links: int) -> None:
-        served, reached, bound = (total / self._step_us for total in (self._served, self._reached, self._bound))
+        *fates_us, bound_us = self._open_us.tolist()
+        reached_us = fates_us[Fate.SERVED] + sum(fates_us[Fate.HOP_LIMIT :])
+        served, reached, bound = (total / self._step_us for total in (fates_us[Fate.SERVED], reached_us, bound_us))
         self._rows[self.n_closed] = (vehicles, cavs, links, served, reached, 0, 0, bound)
-        self._served = self._reached = self._bound = 0
+        self._closed_us = list(map(add, self._closed_us, fates_us))
+        self._open_us.fill(0)
         self.n_closed += 1
 
     def rows(self) -> np.ndarray:
@@ -70,4 +83,17 @@ class Ledger(Meter):
                 name: round(float(np.percentile(latency_ms, rank)), 3) if len(latency_ms) else None
                 for name, rank in (("p50", 50), ("p95", 95), ("p99", 99), ("max", 100))
             },
+            "unserved": {
+                fate.name.lower(): ratio(self._closed_us[fate], sum(self._closed_us))
+                for fate in Fate
+                if fate != Fate.SERVED
+            },
         }
+
+
+@kernel
+def _add(fate: Fates, bound: Ints, duration_us: Ints, total_us: Ints) -> None:
+    for k in range(len(fate)):
+        total_us[-1] += bound[k] * duration_us[k]
+        for one in fate[k]:
+            total_us[one] += duration_us[k]

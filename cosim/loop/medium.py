@@ -1,16 +1,18 @@
 """A shared medium: link rates under half-duplex relays and co-channel interference."""
 
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
-from agents.problem import NO_HOP, Floats, Ints, Snapshot
-from agents.scoring import score
+from agents.problem import NO_HOP, Bools, Floats, Ints
+from agents.scoring import judge
+from agents.updates import Updates, updates_of
 from cosim.loop.referee import Network
 from scenarios.schema import RadioSpec
+
+_LN_PER_DB = math.log(10) / 10
 
 
 class _Air(NamedTuple):
@@ -28,21 +30,18 @@ class SharedMedium:
         self._subchannels = radio.subchannels
         self._subchannel_mhz = radio.bandwidth_mhz / radio.subchannels
 
-    def __call__(self, network: Network, routes: Ints) -> Snapshot:
-        snapshot, heard = network.snapshot, network.step.heard
+    def __call__(self, network: Network, instants: range, routes: Ints, silent: Bools) -> Updates:
+        snapshot, updates, heard = network.snapshot, network.updates, network.step.heard
         assert heard is not None
-        ideal = score(snapshot, routes)
-        sends = ideal.reached & (ideal.hops <= snapshot.hop_limit)
-        air = _Air(
-            np.searchsorted(heard.source, np.arange(snapshot.n_cavs + 1)),
-            np.array(heard.target),
-            self._subchannels * 10 ** (heard.snr_db / 10),
-        )
-        n_nodes = snapshot.n_cavs + snapshot.n_rsus
-        bits_per_hz = _efficiencies(air, np.where(sends, routes, NO_HOP), n_nodes, self._subchannels)
-        capacity_mbps = snapshot.link_capacity_mbps.copy()
-        capacity_mbps[ideal.link[sends]] = self._subchannel_mhz * bits_per_hz[sends]
-        return replace(snapshot, link_capacity_mbps=capacity_mbps)
+        ideal = judge(snapshot, updates, instants, routes, silent, network.prospects.fate)
+        capacity_mbps, n_nodes = updates.capacity_mbps.copy(), snapshot.n_cavs + snapshot.n_rsus
+        for t, hops, link in zip(instants, ideal.hops, ideal.link, strict=True):
+            span, sends = slice(heard.start[t], heard.start[t + 1]), (hops > 0) & (hops <= snapshot.hop_limit)
+            start = np.searchsorted(heard.source[span], np.arange(snapshot.n_cavs + 1))
+            air = _Air(start, heard.target[span].copy(), self._subchannels * np.exp(heard.snr_db[span] * _LN_PER_DB))
+            bits_per_hz = _efficiencies(air, np.where(sends, routes, NO_HOP), n_nodes, self._subchannels)
+            capacity_mbps[link[sends]] = self._subchannel_mhz * bits_per_hz[sends]
+        return updates_of(updates.start, updates.link_from, updates.link_to, capacity_mbps)
 
 
 @njit(cache=True)

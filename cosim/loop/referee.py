@@ -1,87 +1,94 @@
-"""The referee: holds one agent's routes in force, and scores them for as long as they and the links stay the same."""
+"""The referee: holds one agent's routes in force, and scores them at every update of the links."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from agents.bound import upper_bound
-from agents.problem import NO_HOP, Floats, Ints, Snapshot, sealed
-from agents.scoring import Score, score
+from agents.problem import NO_HOP, Bools, Floats, Ints, Snapshot, sealed
+from agents.prospects import Prospects, prospects
+from agents.scoring import judge
+from agents.updates import Fates, Updates
 from cosim.loop.carry import Carry
 from cosim.loop.steps import Step
 
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """The network from a step or an event until the next."""
+    """A step's network, as the events so far have left it."""
 
     step: Step
-    snapshot: Snapshot  # the step's, as the events so far have left it
+    start_us: int
+    snapshot: Snapshot
+    updates: Updates
 
     @cached_property
-    def bound(self) -> int:
-        """A proven ceiling on the CAVs that any routing serves."""
-        return upper_bound(self.snapshot)
+    def prospects(self) -> Prospects:
+        return prospects(self.snapshot, self.updates)
 
 
-@dataclass(frozen=True, eq=False)
-class Spell:
-    """A stretch of time in which neither links nor routes change."""
+class Spells(NamedTuple):
+    """k stretches of time, one after the other. The routes are the same in all, and the links within each."""
 
-    start_us: int
-    duration_us: int
+    bounds_us: Ints  # (k + 1,) the start of each, and the end of the last
+    duration_us: Ints  # (k,)
     network: Network
-    link_capacity_mbps: Floats  # (m,) as the medium allows under these routes
-    routes: Ints
-    score: Score
-    n_served: int
+    routes: Ints  # (n,)
+    bound: Ints  # (k,) the ceiling
+    fate: Fates  # (k, n)
+    hops: Ints  # (k, n) 0 if not reached
+    link: Ints  # (k, n) to the next hop, or -1
+    capacity_mbps: Floats  # of the links that `link` numbers, as the medium allows under these routes
 
 
-Medium = Callable[[Network, Ints], Snapshot]
-"""Gives the snapshot with the link capacities that hold under some routes."""
+Medium = Callable[[Network, range, Ints, Bools], Updates]
+"""Gives the updates with the capacities that hold at some of them, under these routes and with these CAVs silent."""
 
 
-def ideal_medium(network: Network, routes: Ints) -> Snapshot:
-    return network.snapshot
+def ideal_medium(network: Network, instants: range, routes: Ints, silent: Bools) -> Updates:
+    return network.updates
 
 
 class Meter:
     """Sums up spells into figures for the summary."""
 
-    def add(self, spell: Spell) -> None:
+    def add(self, spells: Spells) -> None:
         raise NotImplementedError
 
     def carry(self, carry: Carry) -> None:
-        """Renumber what is kept per CAV, at a new step."""
+        """Renumber what is kept per CAV, at a step with other CAVs."""
+
+    def reroute(self, changed: Bools) -> None:
+        """Note which CAVs have changed their next hop."""
 
     def figures(self) -> dict[str, object]:
         raise NotImplementedError
 
 
 class Referee:
-    """Scores one agent. Each change first settles the spell that it ends; only spells from time 0 reach the meters."""
+    """Scores one agent. Each change first settles the spells that it ends; only those from time 0 reach the meters."""
 
-    def __init__(self, network: Network, now_us: int, medium: Medium, switch_us: int, meters: list[Meter]) -> None:
+    def __init__(self, network: Network, medium: Medium, switch_us: int, meters: list[Meter]) -> None:
         self.network = network
         self.meters = meters
-        self.routes: Ints = np.full(network.snapshot.n_cavs, NO_HOP)
-        self.route_changes = 0
-        self.spell: Spell | None = None  # the last one settled
+        self.spells: list[Spells] = []  # those settled in this step
+        self._routes = sealed(np.full(network.snapshot.n_cavs, NO_HOP), np.int64)  # LEFT where a relay has gone
         self._medium = medium
         self._switch_us = switch_us
-        self._settled_us = now_us
-        self._last_hop = self.routes  # outlasts a time without a route
-        self._silent_until_us: Ints = np.full(network.snapshot.n_cavs, now_us)
+        self._settled_us = network.start_us
+        self._last_hop = self._routes  # outlasts a time without a route
+        self._silent_until_us: Ints = np.full(network.snapshot.n_cavs, network.start_us)
 
     def see(self, now_us: int, network: Network, carry: Carry | None) -> None:
         """Move on to a changed network; `carry` is given if its CAVs are not the same."""
         self.settle(now_us)
+        if network.step is not self.network.step:
+            self.spells = []
         self.network = network
         if carry:
-            self.routes = carry.routes(self.routes)
-            self._last_hop = carry.hops(self._last_hop)
+            self._routes, self._last_hop = sealed(carry.hops(self._routes), np.int64), carry.hops(self._last_hop)
             if self._switch_us:
                 self._silent_until_us = carry.values(self._silent_until_us, now_us)
             for meter in self.meters:
@@ -91,37 +98,41 @@ class Referee:
         """Put in force routes that were chosen for this or an earlier snapshot."""
         self.settle(now_us)
         if decided_on.cav_ids is not self.network.snapshot.cav_ids:
-            routes = Carry(decided_on, self.network.snapshot).routes(routes)
-        routed = routes != NO_HOP
+            routes = Carry(decided_on, self.network.snapshot).hops(routes)
+        routed = routes >= 0
         changed = routed & (self._last_hop != NO_HOP) & (routes != self._last_hop)
-        self.route_changes += int(np.count_nonzero(changed))
         if self._switch_us:
             self._silent_until_us[changed] = now_us + self._switch_us
-        self.routes, self._last_hop = routes, np.where(routed, routes, self._last_hop)
+        self._routes, self._last_hop = sealed(routes, np.int64), np.where(routed, routes, self._last_hop)
+        for meter in self.meters:
+            meter.reroute(changed)
 
     def routes_for(self, snapshot: Snapshot) -> Ints:
-        """Return the routes in force, numbered as in this or an earlier snapshot."""
-        if snapshot.cav_ids is self.network.snapshot.cav_ids:
-            return self.routes
-        return Carry(self.network.snapshot, snapshot).routes(self.routes)
+        """Return the routes in force, numbered as in this or an earlier snapshot, without the relays that have gone."""
+        routes = self._routes
+        if snapshot.cav_ids is not self.network.snapshot.cav_ids:
+            routes = Carry(self.network.snapshot, snapshot).hops(routes)
+        return np.asarray(np.maximum(routes, NO_HOP))
 
     def settle(self, now_us: int) -> None:
         """Score the time since the last call."""
         while self._settled_us < now_us:
-            routes, end_us = self.routes, now_us
+            silent, end_us = np.zeros(len(self._routes), np.bool_), now_us
             if self._switch_us:
                 silent = self._silent_until_us > self._settled_us
-                routes = np.where(silent, NO_HOP, routes)
                 end_us = int(self._silent_until_us[silent].min(initial=now_us))
-            self.spell = self._score(sealed(routes, np.int64), end_us)
+            self.spells.append(self._score(silent, end_us))
+            for meter in self.meters if self._settled_us >= 0 else ():
+                meter.add(self.spells[-1])
             self._settled_us = end_us
-            if self.spell.start_us >= 0:
-                for meter in self.meters:
-                    meter.add(self.spell)
 
-    def _score(self, routes: Ints, end_us: int) -> Spell:
-        rated = self._medium(self.network, routes)
-        result = score(rated, routes)
-        n_served = int(np.count_nonzero(result.served))
-        duration_us = end_us - self._settled_us
-        return Spell(self._settled_us, duration_us, self.network, rated.link_capacity_mbps, routes, result, n_served)
+    def _score(self, silent: Bools, end_us: int) -> Spells:
+        network, routes, update_us = self.network, self._routes, self.network.step.update_us
+        first, stop = (self._settled_us - network.start_us) // update_us, -((network.start_us - end_us) // update_us)
+        instants, (bound, cut) = range(first, stop), network.prospects
+        bounds_us = np.arange(network.start_us + first * update_us, end_us + update_us, update_us)
+        bounds_us[0], bounds_us[-1] = self._settled_us, end_us
+        rated = self._medium(network, instants, routes, silent)
+        verdicts = judge(network.snapshot, rated, instants, routes, silent, cut)
+        duration_us = bounds_us[1:] - bounds_us[:-1]
+        return Spells(bounds_us, duration_us, network, routes, bound[first:stop], *verdicts, rated.capacity_mbps)

@@ -16,6 +16,7 @@ from cosim.results import provenance
 from cosim.results.exports import check_exports, exporters
 from cosim.results.folder import check_free
 from cosim.results.frames import FrameRecorder
+from cosim.results.notices import collected_warnings
 from cosim.results.result import FORMAT, Result, write_figures, write_pictures
 from scenarios.load import load_scenario
 from scenarios.maps.city import CityMap
@@ -48,22 +49,23 @@ def run(
     scenario = scenario if isinstance(scenario, Scenario) else load_scenario(scenario)
     folder = None if out is None else Path(out)
     watch = Stopwatch()
-    with watch.setting_up():
-        made = make_agents(scenario, agents)
-        scenario = scenario.model_copy(update={"agents": tuple(made)})
-        check_exports(save, scenario, len(made), folder)
-        if folder:
-            check_free(folder)
-        contest = _Contest(scenario, city or city_for(scenario), watch, gui, progress)
     stop: BaseException | None = None
-    try:
-        with exporters(save, folder or Path(), contest.map_facts) as observers:
-            stop = contest.play(made, observers)
-    except OSError as error:  # a full disk: the exports are dropped, which makes room for the figures
-        if not contest.has_steps:
-            raise
-        stop = error
-    result = contest.result(complete=stop is None)
+    with collected_warnings() as warnings:
+        with watch.setting_up():
+            made = make_agents(scenario, agents)
+            scenario = scenario.model_copy(update={"agents": tuple(made)})
+            check_exports(save, scenario, len(made), folder)
+            if folder:
+                check_free(folder)
+            contest = _Contest(scenario, city or city_for(scenario), watch, gui, progress)
+        try:
+            with exporters(save, folder or Path(), contest.map_facts) as observers:
+                stop = contest.play(made, observers)
+        except OSError as error:  # a full disk: the exports are dropped, which makes room for the figures
+            if not contest.has_steps:
+                raise
+            stop = error
+    result = contest.result(stop is None, warnings)
     if folder:
         try:
             write_figures(result, folder)
@@ -136,7 +138,7 @@ class _Contest:
             n_steps = self._scenario.n_steps
             self._progress((len(self._recorders) - 1) * n_steps + simulation.index + 1, len(self._groups) * n_steps)
 
-    def result(self, complete: bool) -> Result:
+    def result(self, complete: bool, warnings: list[str]) -> Result:
         summary: dict[str, Any] = {
             "format": FORMAT,
             "scenario": self._scenario.model_dump(mode="json"),
@@ -144,8 +146,10 @@ class _Contest:
             "machine": provenance.machine(),
             "map": self.map_facts,
             "complete": complete and any(not seat.error for seat in self.seats),
+            "warnings": warnings,
             "wall_s": {part: round(self._watch.wall_s[part], 6) for part in _WALL_PARTS},
             "agents": {seat.name: seat.figures() for seat in self.seats},
         }
         frames = {name: frames for recorder in self._recorders for name, frames in recorder.frames.items()}
-        return Result(summary, {seat.name: seat.ledger.rows() for seat in self.seats}, frames, self._city)
+        vehicles = {seat.name: seat.per_vehicle.rows() for seat in self.seats if not seat.error}
+        return Result(summary, {seat.name: seat.ledger.rows() for seat in self.seats}, frames, self._city, vehicles)

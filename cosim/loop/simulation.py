@@ -9,14 +9,15 @@ from simpy.events import ProcessGenerator
 from agents.problem import Ints, Snapshot
 from cosim.loop.carry import Carry
 from cosim.loop.clock import Clock, Phase, Stopwatch, ms_to_us, s_to_us
-from cosim.loop.delivery import Delivery, Outages, outage_meter
+from cosim.loop.delivery import Delivery
 from cosim.loop.events import Recovery, RsuStates
-from cosim.loop.ledger import Ledger, ratio
+from cosim.loop.ledger import Ledger
 from cosim.loop.medium import SharedMedium
+from cosim.loop.per_vehicle import PerVehicle
 from cosim.loop.players import AgentError, Answer, Player
 from cosim.loop.referee import Meter, Network, Referee, ideal_medium
 from cosim.loop.steps import Step
-from scenarios.schema import Scenario
+from scenarios.schema import DeliverySpec, Scenario
 
 log = logging.getLogger("cosim")
 
@@ -29,13 +30,12 @@ class Seat:
     player: Player
     referee: Referee
     ledger: Ledger
-    outages: Outages  # fed only if [delivery] or [feedback] needs it
+    per_vehicle: PerVehicle
     reporters: list[Callable[[], dict[str, object]]]  # each gives a part of the figures
     error: str | None = None
 
     def figures(self) -> dict[str, object]:
         figures = {key: value for report in self.reporters for key, value in report().items()}
-        figures["route_changes_per_cav_min"] = ratio(self.referee.route_changes, self.ledger.present_us / 60e6)
         if self.error:  # figures for part of a run would not compare with the others'
             blank = {key: dict.fromkeys(value) if isinstance(value, dict) else None for key, value in figures.items()}
             return {**blank, "error": self.error}
@@ -59,7 +59,7 @@ class Simulation:
         self._events = scenario.timeline
         self._newest = self.index, self.snapshot
         self._published = self.clock.event()
-        network = Network(self.step, self.snapshot)
+        network = self._rsus.network(self.step, -scenario.step_us)
         self.seats = [self._seat(name, player, network) for name, player in players.items()]
         for seat in self.seats:
             self.clock.process(self._control(seat))
@@ -75,7 +75,6 @@ class Simulation:
         self.clock.run(self.clock.at(-1, Phase.LAND))
         for seat in self.seats:
             seat.referee.settle(-1)
-            seat.referee.network.bound  # noqa: B018
 
     def _advance(self) -> ProcessGenerator:
         """Step the world, and publish each step's snapshot."""
@@ -84,9 +83,10 @@ class Simulation:
             self._close_step()
             if self.index + 1 == self.scenario.n_steps or not self.active_seats:
                 return
-            previous, self.step = self.step, next(self._steps)
+            old, self.step = self.step.snapshot, next(self._steps)
             self.index += 1
-            self.snapshot = self._show(Carry(previous.snapshot, self.step.snapshot))
+            new = self.step.snapshot
+            self.snapshot = self._show(None if new.cav_ids is old.cav_ids else Carry(old, new))
             self._after(self.scenario.decision.report_delay_ms, Phase.PUBLISH, self._publish, self.index, self.snapshot)
 
     def _control(self, seat: Seat) -> ProcessGenerator:
@@ -143,7 +143,7 @@ class Simulation:
     def _show(self, carry: Carry | None) -> Snapshot:
         """Give the referees the network as it now is."""
         with self._watch("referee"):
-            network = Network(self.step, self._rsus.affect(self.step.snapshot))
+            network = self._rsus.network(self.step, self.index * self.scenario.step_us)
             for seat in self.active_seats:
                 seat.referee.see(self.clock.now_us, network, carry)
         return network.snapshot
@@ -160,14 +160,16 @@ class Simulation:
     def _seat(self, name: str, player: Player, network: Network) -> Seat:
         scenario = self.scenario
         ledger = Ledger(scenario.n_steps, scenario.step_us)
-        outages = outage_meter(network.snapshot.n_cavs, scenario.delivery)
-        meters: list[Meter] = [ledger]
+        # An outage is a stretch without service that outlasts the delivery budget.
+        outage_us = ms_to_us((scenario.delivery or DeliverySpec()).budget_ms)
+        per_vehicle = PerVehicle(
+            network.snapshot.cav_ids, outage_us if scenario.delivery or scenario.feedback else None
+        )
+        meters: list[Meter] = [ledger, per_vehicle]
         if scenario.delivery:
             meters.append(Delivery(scenario.delivery))
-        if scenario.delivery or scenario.feedback:
-            meters.append(outages)
         if self._events:
             meters.append(Recovery(self._events, scenario.step_us))
         medium = SharedMedium(scenario.radio) if scenario.radio.medium == "shared" else ideal_medium
-        referee = Referee(network, self.clock.now_us, medium, ms_to_us(scenario.decision.switch_ms), meters)
-        return Seat(name, player, referee, ledger, outages, [meter.figures for meter in meters])
+        referee = Referee(network, medium, ms_to_us(scenario.decision.switch_ms), meters)
+        return Seat(name, player, referee, ledger, per_vehicle, [meter.figures for meter in meters])

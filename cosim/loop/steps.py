@@ -7,15 +7,17 @@ from itertools import compress, islice
 
 import numpy as np
 
-from agents.problem import NO_HOP, Snapshot
+from agents.problem import NO_HOP, Ints, Snapshot, sealed
+from agents.updates import Updates, updates_of
 from cosim.loop.clock import Stopwatch
 from cosim.plugins import make_channel
 from cosim.traffic.session import Traffic, open_traffic
 from radio import draws
 from radio.channel import Channel
-from radio.links import LinkBudget, Links, Radio
+from radio.links import LinkBudget, Links, Radio, joined
 from radio.scene import Scene, Vehicles
 from scenarios.errors import InputError
+from scenarios.ground import ground_m, on_the_ground
 from scenarios.maps.city import CityMap
 from scenarios.rsus import Rsus, place_rsus
 from scenarios.schema import RadioSpec, Scenario
@@ -26,17 +28,20 @@ INTERFERENCE_FLOOR_DB = -20.0
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """One step's snapshot, and what lies behind it unless it was read from a file."""
+    """One step's snapshot and updates, and what lies behind them unless they were read from a file."""
 
     snapshot: Snapshot
+    updates: Updates
+    update_us: int
     n_vehicles: int
     vehicles: Vehicles | None = None
-    heard: Links | None = None  # the links and, on a shared medium, the signals too weak to be links
+    heard: Links | None = None  # the links of each update and, on a shared medium, the signals too weak to be links
 
 
 def simulate(scenario: Scenario, city: CityMap) -> Iterator[Snapshot]:
-    """Yield the snapshot of each step from time 0, with no agents and no events."""
-    channel = make_channel(scenario)
+    """Yield the snapshot of each step from time 0, with no agents, no events and no updates."""
+    radio = scenario.radio.model_copy(update={"update_s": scenario.step_s})
+    scenario, channel = scenario.model_copy(update={"radio": radio}), make_channel(scenario)
     with open_traffic(scenario, city) as traffic:
         for step in islice(live_steps(scenario, city, traffic, channel, Stopwatch()), 1, 1 + scenario.n_steps):
             yield step.snapshot
@@ -45,27 +50,36 @@ def simulate(scenario: Scenario, city: CityMap) -> Iterator[Snapshot]:
 def live_steps(
     scenario: Scenario, city: CityMap, traffic: Traffic, channel: Channel, watch: Stopwatch
 ) -> Iterator[Step]:
-    """Yield steps without end, starting with the one before time 0."""
+    """Yield steps without end, starting with the one before time 0. SUMO stands at the end of the one last yielded."""
     rsus = place_rsus(scenario.rsus, city, scenario.traffic.warm_up_s)
     try:
         radio = Radio(channel, _scene(scenario, city, rsus), _budget(scenario.radio))
     except ValueError as error:
         raise InputError(f"channel {scenario.radio.channel}: {error}") from None
-    demand_stream = draws.stream(scenario.seed, "demand")
+    snapshots, update_us, is_shared = _Snapshots(scenario, rsus), scenario.update_us, scenario.radio.medium == "shared"
+    following = traffic.step()
     while True:
         with watch("traffic"):
-            vehicles = traffic.step()
+            vehicles, following = following, traffic.step()
+            motions = list(traffic.motions(vehicles, following))
         with watch("radio"):
-            heard = radio.links(vehicles)
-        yield Step(_snapshot(scenario, vehicles, heard, rsus, demand_stream), len(vehicles), vehicles, heard)
+            heard = joined([radio.follow(motion) for motion in motions])
+        updates = updates_of(heard.start, heard.source, heard.target, heard.capacity_mbps)
+        first: slice | Ints = slice(heard.start[1])
+        if is_shared:
+            exists = heard.snr_db >= scenario.radio.min_snr_db
+            updates, first = updates.keep(exists), exists[first].nonzero()[0]
+        yield Step(snapshots.take(vehicles, heard, first), updates, update_us, len(vehicles), vehicles, heard)
 
 
 def _scene(scenario: Scenario, city: CityMap, rsus: Rsus) -> Scene:
+    rsu_ground_m = ground_m(city, rsus.xyz_m[:, :2])
     return Scene(
-        buildings=city.buildings,
+        buildings=on_the_ground(city, city.buildings),
         foliage=city.foliage,
         rsu_ids=rsus.ids,
-        rsu_xyz_m=rsus.xyz_m,
+        rsu_xyz_m=rsus.xyz_m + np.outer(rsu_ground_m, (0, 0, 1)),
+        rsu_ground_m=rsu_ground_m,
         carrier_ghz=scenario.radio.carrier_ghz,
         vehicle_blockage=scenario.radio.vehicle_blockage,
         fading=scenario.radio.fading,
@@ -86,25 +100,38 @@ def _budget(radio: RadioSpec) -> LinkBudget:
     )
 
 
-def _snapshot(scenario: Scenario, vehicles: Vehicles, heard: Links, rsus: Rsus, demand_stream: np.uint64) -> Snapshot:
-    cavs = np.flatnonzero(vehicles.is_cav)
-    heading_rad = vehicles.heading_rad[cavs]
-    low_mbps, high_mbps = scenario.traffic.demand_mbps
-    exists = heard.snr_db >= scenario.radio.min_snr_db if scenario.radio.medium == "shared" else slice(None)
-    return Snapshot(
-        time_s=vehicles.time_s,
-        cav_ids=tuple(compress(vehicles.ids, vehicles.is_cav.tolist())),
-        cav_xy_m=vehicles.xy_m[cavs],
-        cav_velocity_mps=(np.array((np.cos(heading_rad), np.sin(heading_rad))) * vehicles.speed_mps[cavs]).T,
-        demand_mbps=low_mbps + (high_mbps - low_mbps) * draws.uniforms(demand_stream, vehicles.keys[cavs]),
-        rsu_ids=rsus.ids,
-        rsu_xy_m=rsus.xyz_m[:, :2],
-        rsu_capacity_mbps=rsus.max_capacity_mbps * (1 - rsus.load),
-        link_from=heard.source[exists],
-        link_to=heard.target[exists],
-        link_capacity_mbps=heard.capacity_mbps[exists],
-        link_snr_db=heard.snr_db[exists],
-        link_class=heard.link_class[exists],
-        routes=np.full(len(cavs), NO_HOP),
-        max_hops=scenario.decision.max_hops,
-    )
+class _Snapshots:
+    """Takes the snapshots of one run. While the CAVs stay the same, so does the tuple of their ids."""
+
+    def __init__(self, scenario: Scenario, rsus: Rsus) -> None:
+        self._scenario, self._rsus, self._demand_stream = scenario, rsus, draws.stream(scenario.seed, "demand")
+        self._rsu_xy_m = sealed(rsus.xyz_m[:, :2], np.float64)
+        self._rsu_capacity_mbps = sealed(rsus.max_capacity_mbps * (1 - rsus.load), np.float64)
+        self._ids: tuple[str, ...] = ()
+        self._demand_mbps, self._routes = np.empty(0), np.empty(0, np.int64)
+
+    def take(self, vehicles: Vehicles, heard: Links, links: slice | Ints) -> Snapshot:
+        cavs = vehicles.is_cav.nonzero()[0]
+        if (ids := tuple(compress(vehicles.ids, vehicles.is_cav.tolist()))) != self._ids:
+            low_mbps, high_mbps = self._scenario.traffic.demand_mbps
+            demand_mbps = low_mbps + (high_mbps - low_mbps) * draws.uniforms(self._demand_stream, vehicles.keys[cavs])
+            self._ids, self._demand_mbps = ids, sealed(demand_mbps, np.float64)
+            self._routes = sealed(np.full(len(cavs), NO_HOP), np.int64)
+        heading_rad = vehicles.heading_rad[cavs]
+        return Snapshot(
+            time_s=vehicles.time_s,
+            cav_ids=self._ids,
+            cav_xy_m=vehicles.xy_m.take(cavs, axis=0),
+            cav_velocity_mps=(np.array((np.cos(heading_rad), np.sin(heading_rad))) * vehicles.speed_mps[cavs]).T,
+            demand_mbps=self._demand_mbps,
+            rsu_ids=self._rsus.ids,
+            rsu_xy_m=self._rsu_xy_m,
+            rsu_capacity_mbps=self._rsu_capacity_mbps,
+            link_from=heard.source[links],
+            link_to=heard.target[links],
+            link_capacity_mbps=heard.capacity_mbps[links],
+            link_snr_db=heard.snr_db[links],
+            link_class=heard.link_class[links],
+            routes=self._routes,
+            max_hops=self._scenario.decision.max_hops,
+        )

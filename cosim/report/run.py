@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from cosim.report.html import agent_looks, figures, setting_groups, write_page
+from cosim.results.frames import MAX_GLIDE_S
 from cosim.results.map_plot import RELAYED, SERVED, UNSERVED
 from cosim.results.result import Result
-from cosim.results.table import Summary, describe_event, events_of, table_cells
+from cosim.results.table import Summary, describe_event, events_of, is_frozen, table_cells, update_s
 
 MAX_POINTS = 1200  # on a line over time; the steps of a longer run are pooled
 MAX_LATENCIES = 400  # on a distribution
@@ -28,7 +29,8 @@ def write_run_report(result: Result, replay: bytes | None, path: Path) -> None:
         _SCRIPTS,
         title=summary["scenario"]["name"],
         facts=_facts(result, data["end_s"]),
-        warnings=["generated map"] * (summary["map"]["source"] == "generated")
+        warnings=["frozen links"] * is_frozen(summary)
+        + ["generated map"] * (summary["map"]["source"] == "generated")
         + ["incomplete run"] * (not summary["complete"]),
         summary=summary,
         headings=headings,
@@ -52,6 +54,8 @@ def _data(result: Result) -> dict[str, Any]:
     ]
     return {
         "step_s": scenario["step_s"],
+        "slider_s": min(update_s(summary), scenario["step_s"] / 10),
+        "max_glide_s": MAX_GLIDE_S,
         "point_s": round(pooled * scenario["step_s"], 6),
         "end_s": round(n_steps * scenario["step_s"], 6),
         "deadline_ms": scenario["decision"]["deadline_ms"],

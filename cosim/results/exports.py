@@ -12,7 +12,7 @@ import numpy as np
 
 from cosim.loop.simulation import Simulation
 from cosim.results.text import spreadsheet_text
-from radio.links import CLASS_NAMES
+from radio.channel import CLASS_NAMES
 from scenarios.errors import InputError
 from scenarios.files import atomic
 from scenarios.problems import suggest
@@ -58,7 +58,8 @@ class _SnapshotWriter:
         if simulation.index < 0:
             self._header = run_header(simulation.scenario, self._map_facts, step.snapshot)
         else:
-            self._file.write(recorded_line(simulation.snapshot, step.snapshot, step.n_vehicles, self._header) + "\n")
+            line = recorded_line(simulation.snapshot, step.snapshot, step.updates, step.n_vehicles, self._header)
+            self._file.write(line + "\n")
             self._header = None
 
 
@@ -73,9 +74,8 @@ class _LinkWriter:
         snapshot, heard = simulation.snapshot, simulation.step.heard
         assert heard is not None
         ids = np.array([spreadsheet_text(node) for node in snapshot.node_ids], object)
-        links = np.searchsorted(
-            heard.source * len(ids) + heard.target, snapshot.link_from * len(ids) + snapshot.link_to
-        )
+        known = heard.source[: heard.start[1]] * len(ids) + heard.target[: heard.start[1]]
+        links = np.searchsorted(known, snapshot.link_from * len(ids) + snapshot.link_to)
         distance_m, *rest = (
             figures[links].round(3).tolist()
             for figures in (heard.distance_m, heard.loss_db, heard.snr_db, heard.capacity_mbps)

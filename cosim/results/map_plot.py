@@ -1,4 +1,4 @@
-"""The district with one step's routes."""
+"""The district with the routes of one moment."""
 
 import numpy as np
 import shapely
@@ -7,6 +7,7 @@ from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.figure import Figure
 from matplotlib.path import Path
 
+from cosim.results import frames
 from cosim.results.frames import Frame, Scenery
 from cosim.results.style import INK, figure, literal
 from cosim.results.table import Summary, caption
@@ -15,15 +16,17 @@ from radio.scene import Footprints
 SERVED, UNSERVED, RELAYED = "#0072B2", "#D55E00", "#009E73"
 
 
-def plot_map(summary: Summary, city: Scenery | None, agent: str, frame: Frame) -> Figure:
+def plot_map(summary: Summary, city: Scenery | None, agent: str, frame: Frame, time_s: float) -> Figure:
+    spell = frame.spell_at(time_s)
+    served = frame.state[spell] == frames.SERVED
     with figure(7.2, 5.8) as plot:
         plot.set_layout_engine("compressed")
         axes = plot.subplots()
         if city:
             _draw_city(axes, city)
-        _draw_routes(axes, frame)
-        _draw_nodes(axes, frame)
-        state = f"{agent} at {frame.time_s:g} s: {frame.served.sum()} of {len(frame.served)} CAVs served"
+        _draw_routes(axes, frame, spell)
+        _draw_nodes(axes, frame, spell)
+        state = f"{agent} at {time_s:.10g} s: {served.sum()} of {len(served)} CAVs served"
         axes.set_title(literal(f"{caption(summary)}\n{state}"))
         axes.set(aspect="equal", xlabel="East (m)", ylabel="North (m)")
         axes.ticklabel_format(style="plain", useOffset=False)
@@ -58,26 +61,27 @@ def _fill(axes: Axes, footprints: Footprints, face: str, edge: str) -> None:
     axes.add_collection(shapes, autolim=False)
 
 
-def _draw_routes(axes: Axes, frame: Frame) -> None:
+def _draw_routes(axes: Axes, frame: Frame, spell: int) -> None:
     node_xy_m = np.vstack((frame.cav_xy_m, frame.rsu_xy_m))
-    to_rsu = frame.next_hop >= len(frame.cav_ids)
+    next_hop, state = frame.next_hop[spell], frame.state[spell]
+    served, to_rsu = state == frames.SERVED, next_hop >= len(frame.cav_ids)
     for label, chosen, colour, style in (
-        ("link to an RSU", frame.served & to_rsu, SERVED, "-"),
-        ("link to a relay", frame.served & ~to_rsu, RELAYED, "-"),
-        ("link, not served", frame.linked & ~frame.served, UNSERVED, ":"),
+        ("link to an RSU", served & to_rsu, SERVED, "-"),
+        ("link to a relay", served & ~to_rsu, RELAYED, "-"),
+        ("link, not served", state == frames.LINKED, UNSERVED, ":"),
     ):
         if chosen.any():
-            ends = list(np.stack((frame.cav_xy_m[chosen], node_xy_m[frame.next_hop[chosen]]), axis=1))
+            ends = list(np.stack((frame.cav_xy_m[chosen], node_xy_m[next_hop[chosen]]), axis=1))
             axes.add_collection(LineCollection(ends, colors=colour, linestyles=style, linewidths=1.1, label=label))
 
 
-def _draw_nodes(axes: Axes, frame: Frame) -> None:
+def _draw_nodes(axes: Axes, frame: Frame, spell: int) -> None:
     size = min(1.0, 15 / np.sqrt(1 + len(frame.cav_ids)))  # markers shrink in a crowd
-    up = frame.rsu_capacity_mbps > 0
+    served, up = frame.state[spell] == frames.SERVED, frame.rsu_capacity_mbps[spell] > 0
     for label, xy_m, marker, area, colour in (
         ("other vehicle", frame.others_xy_m, ".", 14 * size, "#777777"),
-        ("CAV, served", frame.cav_xy_m[frame.served], "o", 16 * size, SERVED),
-        ("CAV, not served", frame.cav_xy_m[~frame.served], "X", 30 * size, UNSERVED),
+        ("CAV, served", frame.cav_xy_m[served], "o", 16 * size, SERVED),
+        ("CAV, not served", frame.cav_xy_m[~served], "X", 30 * size, UNSERVED),
         ("RSU", frame.rsu_xy_m[up], "^", 80 * size, INK),
         ("RSU, no capacity", frame.rsu_xy_m[~up], "v", 80 * size, "#999999"),
     ):

@@ -18,10 +18,10 @@ from numpy.typing import NDArray
 from cosim.results.frames import Backdrop, Frame, Scenery
 from radio.scene import Floats, Footprints
 
-FORMAT = 1
+FORMAT = 2
 FILE = "replay.json.gz"
 _PER_M = 10
-_UNLINKED, _LINKED, _SERVED = range(3)
+_CHANGING = ("next_hop", "state", "rsu_capacity_mbps")
 
 
 def pack_replay(frames: Mapping[str, list[Frame]], city: Scenery | None) -> bytes:
@@ -36,8 +36,8 @@ def pack_replay(frames: Mapping[str, list[Frame]], city: Scenery | None) -> byte
             number = scene_numbers.setdefault((frame.time_s, id(frame.cav_xy_m)), len(scenes))
             if number == len(scenes):
                 scenes.append(_pack_scene(frame, names, tracks))
-            state = np.where(frame.served, _SERVED, np.where(frame.linked, _LINKED, _UNLINKED))
-            routings.append({"scene": number, "next_hop": frame.next_hop.tolist(), "state": state.tolist()})
+            first = {"scene": number, "next_hop": frame.next_hop[0].tolist(), "state": frame.state[0].tolist()}
+            routings.append(first | {"changes": _pack_changes(frame)})
         agents.append({"name": name, "frames": routings})
     backdrop = _pack_map(city) if city else None
     document = {"format": FORMAT, "map": backdrop, "names": list(names), "scenes": scenes, "agents": agents}
@@ -63,7 +63,7 @@ def _pack_scene(frame: Frame, names: Mapping[str, int], tracks: Mapping[int, int
         "other_xy": _pack_points(frame.others_xy_m),
         "rsus": [names[rsu] for rsu in frame.rsu_ids],
         "rsu_xy": _pack_points(frame.rsu_xy_m),
-        "rsu_capacity_mbps": _nulls(frame.rsu_capacity_mbps, frame.rsu_capacity_mbps.round(3)),
+        "rsu_capacity_mbps": _nulls(frame.rsu_capacity_mbps[0], frame.rsu_capacity_mbps[0].round(3)),
     }
 
 
@@ -80,12 +80,35 @@ def _unpack_scene(scene: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
     }
 
 
+def _pack_changes(frame: Frame) -> list[dict[str, Any]]:
+    """Return, for each later spell that differs from the one before, the places and new values of what differs."""
+    changes: dict[int, dict[str, Any]] = {}
+    for key in _CHANGING:
+        table = getattr(frame, key)
+        spells, places = np.nonzero(table[1:] != table[:-1])
+        for spell, place, value in zip(
+            spells.tolist(), places.tolist(), table[spells + 1, places].tolist(), strict=True
+        ):
+            changes.setdefault(spell + 1, {}).setdefault(key, []).extend((place, value))
+    return [{"after_us": int(frame.after_us[spell])} | changes[spell] for spell in sorted(changes)]
+
+
 def _unpack_frame(routing: Mapping[str, Any], scene: Mapping[str, Any]) -> Frame:
-    n_cavs = len(scene["cav_ids"])
-    next_hop, state = (np.array(routing[key], np.int64).reshape(n_cavs) for key in ("next_hop", "state"))
-    if (next_hop >= n_cavs + len(scene["rsu_ids"])).any():
+    n_cavs, changes = len(scene["cav_ids"]), routing.get("changes", ())
+    first = {
+        "next_hop": np.array(routing["next_hop"], np.int32).reshape(n_cavs),
+        "state": np.array(routing["state"], np.int8).reshape(n_cavs),
+        "rsu_capacity_mbps": scene["rsu_capacity_mbps"],
+    }
+    tables = {key: np.tile(values, (1 + len(changes), 1)) for key, values in first.items()}
+    for spell, change in enumerate(changes, 1):
+        for key, table in tables.items():
+            table[spell] = table[spell - 1]
+            table[spell, change.get(key, [])[::2]] = change.get(key, [])[1::2]
+    if (tables["next_hop"] >= n_cavs + len(scene["rsu_ids"])).any():
         raise ValueError("a next hop is neither a CAV nor an RSU")
-    return Frame(**scene, next_hop=next_hop, linked=state >= _LINKED, served=state == _SERVED)
+    after_us = np.array([0, *(change["after_us"] for change in changes)], np.int64)
+    return Frame(**{**scene, **tables}, after_us=after_us)
 
 
 def _pack_points(xy_m: Floats) -> list[float | None]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cosim.results.folder import check_free
-from cosim.results.frames import Frame, Scenery
+from cosim.results.frames import MAX_GLIDE_S, Frame, Scenery, moved_on
 from cosim.results.table import flatten, table_text
 from cosim.results.text import spreadsheet_text
 from scenarios.errors import InputError
@@ -20,16 +20,18 @@ if TYPE_CHECKING:  # pandas and Matplotlib load when they are first needed, whic
     from matplotlib.figure import Figure
 
 FORMAT = 1
+VEHICLE_COLUMNS = ("agent", "id", "present_s", "served_s", "longest_outage_s", "mean_hops", "route_changes")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """`summary` is the content of summary.json, and `steps` that of steps.csv. Printing a result shows its table."""
+    """`summary`, `steps` and `vehicles` are the content of the files so named. Printing a result shows its table."""
 
     summary: dict[str, Any]
     rows: dict[str, np.ndarray]  # each agent's ledger
     frames: dict[str, list[Frame]]
     city: Scenery | None  # None for a run on saved snapshots; a stored result keeps only what is drawn
+    vehicle_rows: dict[str, np.ndarray]  # each agent's, unless it failed or its folder has no vehicles.csv
 
     def __repr__(self) -> str:
         return table_text(self.summary)
@@ -50,6 +52,15 @@ class Result:
             table.insert(0, "time_s", (table.index * round(self.summary["scenario"]["step_s"], 6)).round(6))
         return pd.concat(tables).sort_values("time_s", kind="stable", ignore_index=True)
 
+    @cached_property
+    def vehicles(self) -> "pd.DataFrame":
+        """A row per agent and CAV."""
+        import pandas as pd
+
+        tables = [pd.DataFrame(rows).assign(agent=agent) for agent, rows in self.vehicle_rows.items()]
+        table = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+        return table.reindex(columns=VEHICLE_COLUMNS).astype({"agent": str, "id": str})
+
     def table(self) -> "pd.DataFrame":
         """Return the summary's figures, a row per agent."""
         import pandas as pd
@@ -68,7 +79,7 @@ class Result:
         return plot_latency(self.summary, self.steps)
 
     def plot_map(self, agent: str | None = None, time_s: float | None = None) -> "Figure":
-        """Draw an agent's routes at the kept step nearest to a time; by default the best agent's, half-way through."""
+        """Draw the routes in force at a time, or at the nearest one that was kept; by default the best agent's."""
         from cosim.results.map_plot import plot_map
 
         if not self.frames:
@@ -76,10 +87,15 @@ class Result:
         if agent and agent not in self.frames:
             raise InputError(f"this result has no frames of {agent!r}; choose from {', '.join(self.frames)}")
         agent = agent or max(self.frames, key=lambda name: self.summary["agents"][name]["connectivity"] or 0)
-        frames = self.frames[agent]
-        wanted_s = frames[-1].time_s / 2 if time_s is None else time_s
-        nearest = min(frames, key=lambda frame: abs(frame.time_s - wanted_s))
-        return plot_map(self.summary, self.city, agent, nearest)
+        frames, step_s = self.frames[agent], self.summary["scenario"]["step_s"]
+        busy = [frame for frame in frames if frame.cav_ids] or frames
+        wanted_s = busy[len(busy) // 2].time_s + step_s / 2 if time_s is None else time_s
+        k = min(range(len(frames)), key=lambda k: abs(frames[k].time_s + step_s / 2 - 1e-9 - wanted_s))
+        frame = frames[k]
+        time_s = wanted_s if 0 <= wanted_s - frame.time_s < step_s else frame.time_s + step_s / 2
+        if k + 1 < len(frames) and frames[k + 1].time_s - frame.time_s <= MAX_GLIDE_S:
+            frame = moved_on(frame, frames[k + 1], time_s)
+        return plot_map(self.summary, self.city, agent, frame, time_s)
 
     def save(self, folder: str | Path) -> None:
         """Write the summary, the steps, the plots and the report into a folder that holds no result yet."""
@@ -89,10 +105,11 @@ class Result:
 
 
 def write_figures(result: Result, folder: Path) -> None:
-    """Write steps.csv and then summary.json, so that a summary vouches for its steps."""
-    steps = result.steps.assign(agent=result.steps["agent"].map(spreadsheet_text))
-    with atomic(folder / "steps.csv") as partial:
-        steps.to_csv(partial, index=False, float_format="%.10g", lineterminator="\n")
+    """Write the tables and then summary.json, so that a summary vouches for them."""
+    for name, table in (("steps.csv", result.steps), ("vehicles.csv", result.vehicles)):
+        texts = {column: table[column].map(spreadsheet_text) for column in ("agent", "id") if column in table}
+        with atomic(folder / name) as partial:
+            table.assign(**texts).to_csv(partial, index=False, float_format="%.10g", lineterminator="\n")
     with atomic(folder / "summary.json") as partial:
         partial.write_text(json.dumps(result.summary, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
 

@@ -16,7 +16,7 @@ from shapely.errors import ShapelyError
 
 from cosim.results import replay
 from cosim.results.frames import Backdrop, Frame
-from cosim.results.result import FORMAT, Result
+from cosim.results.result import FORMAT, VEHICLE_COLUMNS, Result
 from cosim.results.table import table_text
 from scenarios.errors import InputError
 
@@ -61,7 +61,8 @@ def load_result(folder: str | Path) -> Result:
     summary = _read_summary(folder / "summary.json")
     rows = _read_steps(folder / "steps.csv", summary)
     frames, backdrop = _read_replay(folder / replay.FILE, summary) if (folder / replay.FILE).exists() else ({}, None)
-    return Result(summary, rows, frames, backdrop)
+    vehicles = _read_vehicles(folder / "vehicles.csv") if (folder / "vehicles.csv").exists() else {}
+    return Result(summary, rows, frames, backdrop, vehicles)
 
 
 @contextmanager
@@ -100,13 +101,29 @@ def _read_summary(path: Path) -> dict[str, Any]:
     return summary
 
 
+def _read_table(path: Path, columns: tuple[str, ...]) -> pd.DataFrame:
+    texts = {column: str for column in ("agent", "id") if column in columns}
+    table = pd.read_csv(path, encoding="utf-8-sig", dtype=texts, keep_default_na=False, na_values=[""])
+    if missing := [column for column in columns if column not in table]:
+        raise ValueError(f"its first line must name the columns, with commas between, and lacks {missing[0]}")
+    table = table.dropna(how="all")
+    return table.assign(**{column: table[column].fillna("").str.removeprefix("'") for column in texts})
+
+
+def _read_vehicles(path: Path) -> dict[str, np.ndarray]:
+    with _reading(path, "restore it, or delete it to do without the figures for each vehicle"):
+        table = _read_table(path, VEHICLE_COLUMNS)
+        table = table.astype(dict.fromkeys(VEHICLE_COLUMNS[2:], float) | {"route_changes": int})
+        return {
+            str(agent): np.asarray(own.drop(columns="agent").to_records(index=False))
+            for agent, own in table.groupby("agent", sort=False)
+        }
+
+
 def _read_steps(path: Path, summary: dict[str, Any]) -> dict[str, np.ndarray]:
     with _reading(path):
-        steps = pd.read_csv(path, encoding="utf-8-sig", dtype={"agent": str}, keep_default_na=False, na_values=[""])
-        if missing := [column for column in _COLUMNS if column not in steps]:
-            raise ValueError(f"its first line must name the columns, with commas between, and lacks {missing[0]}")
-        steps = steps.dropna(how="all")
-        agents = steps.pop("agent").str.removeprefix("'")
+        steps = _read_table(path, _COLUMNS)
+        agents = steps.pop("agent")
         steps = steps.astype({column: int if column in _COUNTS else float for column in _COLUMNS if column in steps})
         rows = {}
         for name, figures in summary["agents"].items():

@@ -11,6 +11,7 @@ _COLUMNS = (
     ("connectivity", "connectivity", "{:.1%}"),
     ("of ceiling", "share_of_bound", "{:.1%}"),
     ("reached", "reachability", "{:.1%}"),
+    ("fairness", "fairness", "{:.2f}"),
     ("deadline misses", "deadline_miss_rate", "{:.1%}"),
     ("p50 ms", "latency_ms.p50", "{:,.2f}"),
     ("p99 ms", "latency_ms.p99", "{:,.2f}"),
@@ -74,9 +75,20 @@ def caption(summary: Summary) -> str:
     scenario = summary["scenario"]
     notes = [scenario["radio"]["channel"]] * (summary["map"]["source"] != "snapshots")
     notes += [f"seed {scenario['seed']}", f"{scenario['decision']['deadline_ms']:g} ms deadline"]
+    notes += ["frozen links"] * is_frozen(summary)
     notes += ["generated map"] * (summary["map"]["source"] == "generated")
     notes += ["incomplete run"] * (not summary["complete"])
     return f"{scenario['name']} ({', '.join(notes)})"
+
+
+def is_frozen(summary: Summary) -> bool:
+    """Tell whether links were rated only once a step, as they were before a summary said how often."""
+    return bool(update_s(summary) >= summary["scenario"]["step_s"])
+
+
+def update_s(summary: Summary) -> float:
+    scenario = summary["scenario"]
+    return float(scenario["radio"].get("update_s") or scenario["step_s"])
 
 
 def events_of(summary: Summary) -> list[dict[str, Any]]:

@@ -18,6 +18,7 @@ class Roster:
         self.ids: tuple[str, ...] = ()
         self.keys: Keys = np.empty(0, np.uint64)
         self.size_m: Floats = np.empty((0, 3))
+        self.size_m.setflags(write=False)
         self.is_cav: Bools = np.empty(0, bool)
 
     def update(self, present: Collection[str], departure_s: Callable[[str], float]) -> None:
@@ -33,4 +34,5 @@ class Roster:
         self.ids = (*compress(self.ids, staying), *newcomers)
         self.keys = np.concatenate((self.keys[stays], keys))
         self.size_m = np.concatenate((self.size_m.compress(stays, axis=0), *([self._size_of(v)] for v in newcomers)))
+        self.size_m.setflags(write=False)
         self.is_cav = draws.uniforms(self._cav_stream, self.keys) < self._cav_share

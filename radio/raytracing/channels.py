@@ -1,22 +1,24 @@
 """The channels `sionna` and `hybrid`."""
 
 import math
-from dataclasses import dataclass
-from typing import Annotated, ClassVar, Literal
+from dataclasses import dataclass, replace
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
 import numpy as np
 import shapely
 from pydantic import Field
 
-from radio.channel import Paths, antennas, in_tunnel
-from radio.fading import Fading
+from radio.canyon import Canyon
+from radio.channel import NLOSB, MovingChannel, Paths, PathTable, antennas, radio_keys, tabulate
+from radio.fading import Fading, headroom_db
 from radio.gemv2 import Gemv2
-from radio.links import NLOSB
 from radio.materials import WallMaterial, ground_material
 from radio.pairs import pair_numbers, pairs_within
+from radio.radios import track_radios
 from radio.raytracing.backend import require_sionna
+from radio.raytracing.between import Correction, corrected_gains, correction
 from radio.raytracing.mesh import NO_MESH, building_mesh, ground_mesh, vehicle_mesh
-from radio.scene import Floats, Ints, Scene, Vehicles
+from radio.scene import Floats, Ints, Motion, Scene, Vehicles, still
 from radio.sight import Sight
 from radio.waves import wavelength_m
 
@@ -26,8 +28,20 @@ FAN_DISTANCE_M = 250.0
 NARROWEST_FAN = 0.02
 
 
+class _Pairs(NamedTuple):
+    first: Ints
+    second: Ints
+    link_class: Ints
+
+
+class _Trace(NamedTuple):
+    vehicles: Vehicles
+    pairs: _Pairs
+    gain: Floats
+
+
 @dataclass(kw_only=True)
-class Sionna:
+class Sionna(MovingChannel):
     """Sionna RT: 3-D ray tracing of buildings, ground and vehicles; needs the extra [sionna]."""
 
     depth: Annotated[int, Field(ge=0, le=10)] = 3
@@ -36,6 +50,7 @@ class Sionna:
     vehicle_bodies: bool = True
     walls: WallMaterial = "concrete"
     ground: Literal["very_dry_ground", "medium_dry_ground", "wet_ground", "asphalt_concrete", "concrete"] | None = None
+    every_update: bool = False
 
     _blocked_only: ClassVar[bool] = False
 
@@ -56,48 +71,73 @@ class Sionna:
         self._stage = sionna_scene(parts, self._origin_m, scene.carrier_ghz)
         fan = Fan(self.rays, max(scene.rsu_xyz_m[:, 2].max(initial=0).item() / FAN_DISTANCE_M, NARROWEST_FAN))
         self._tracer = Tracer(self._stage, fan, self.depth, self.diffraction, scene.seed)
-        self._sight, self._fading = Sight(scene, over_roofs=not self._blocked_only), Fading(scene)
-        self._gemv2 = Gemv2()
+        self._sight, self._fading = Sight(scene), Fading(scene)
+        self._gemv2, self._guide = Gemv2(), Canyon(depth=self.depth, diffraction=self.diffraction, walls=self.walls)
         self._gemv2.prepare(scene, max_loss_db)
+        self._guide.prepare(replace(scene, vehicle_blockage=scene.vehicle_blockage and self.vehicle_bodies))
+        self._latest: _Trace | None = None
 
-    def propagate(self, vehicles: Vehicles) -> Paths:
-        xyz_m, is_below = antennas(self._scene, vehicles), in_tunnel(self._scene, vehicles)
-        first, second = self._pairs_in_range(vehicles, xyz_m)
-        link_class = self._sight.classify(vehicles, first, second)
-        is_traced = ~(is_below[first] | is_below[second]) & ((link_class == NLOSB) | (not self._blocked_only))
-        first, second, link_class = first[is_traced], second[is_traced], link_class[is_traced]
-        # The meshes have no tunnels, so GEMV² serves below ground.
-        rest = self._gemv2.propagate(vehicles)
-        is_rest = is_below[rest.first] | self._blocked_only
-        is_rest &= ~np.isin(pair_numbers(rest.first, rest.second), pair_numbers(first, second))
-        return Paths(
-            first=np.concatenate([first, rest.first[is_rest]]),
-            second=np.concatenate([second, rest.second[is_rest]]),
-            loss_db=np.concatenate([self._traced_db(vehicles, xyz_m, first, second), rest.loss_db[is_rest]]),
-            link_class=np.concatenate([link_class, rest.link_class[is_rest]]),
-        )
+    def follow(self, motion: Motion) -> PathTable:
+        start = self._trace(motion.first)
+        instants, later = [self._paths(motion.first, start.pairs, start.gain)], map(motion.at, range(1, len(motion)))
+        if self.every_update or len(motion) == 1:
+            instants += [self._paths(*self._trace(vehicles)) for vehicles in later]
+        else:
+            end = self._trace(motion.following)
+            ends, span_s = (self._correction(start), self._correction(end)), end.vehicles.time_s - motion.first.time_s
+            instants += [self._between(v, ends, (v.time_s - motion.first.time_s) / span_s) for v in later]
+        return tabulate(instants)
 
-    def _pairs_in_range(self, vehicles: Vehicles, xyz_m: Floats) -> tuple[Ints, Ints]:
-        """Return the pairs that could have a link in a street with lossless walls and ground."""
+    def _trace(self, vehicles: Vehicles) -> _Trace:
+        """The trace at the end of one motion also begins the next."""
+        from radio.raytracing.stage import place
+
+        if self._latest is None or self._latest.vehicles is not vehicles:
+            if self.vehicle_bodies and self._scene.vehicle_blockage:
+                place(self._stage, "vehicles", vehicle_mesh(vehicles), self._origin_m)
+            pairs, xyz_m = self._pairs(vehicles), antennas(self._scene, vehicles) - self._origin_m
+            self._latest = _Trace(vehicles, pairs, self._tracer.gains(xyz_m, pairs.first, pairs.second))
+        return self._latest
+
+    def _correction(self, trace: _Trace) -> Correction:
+        guide, keys = self._guide.propagate(trace.vehicles), radio_keys(self._scene, trace.vehicles)
+        return correction(guide, keys, trace.pairs.first, trace.pairs.second, trace.gain)
+
+    def _between(self, vehicles: Vehicles, ends: tuple[Correction, Correction], share: float) -> Paths:
+        guide, keys, pairs = self._guide.propagate(vehicles), radio_keys(self._scene, vehicles), self._pairs(vehicles)
+        return self._paths(vehicles, pairs, corrected_gains(guide, keys, pairs.first, pairs.second, ends, share))
+
+    def _pairs(self, vehicles: Vehicles) -> _Pairs:
+        """Return the pairs to trace: those that could have a link in a street with lossless walls and ground."""
         paths = max(4 * self.depth, 1)  # a street has 2·depth + 1 routes, and all but two have a twin by the ground
 
         def range_m(loss_db: Floats) -> Floats:
             return 10 ** (loss_db / 20) * math.sqrt(paths) * wavelength_m(self._scene.carrier_ghz) / (4 * math.pi)
 
-        farthest_m = min(range_m(np.array(self._max_loss_db)).item(), GROUND_M)
-        first, second = pairs_within(xyz_m, int(vehicles.is_cav.sum()), farthest_m)
-        ceiling_db = self._fading.ceiling_db(vehicles, first, second, self._max_loss_db)
-        is_near = np.linalg.norm(xyz_m[first] - xyz_m[second], axis=1) <= range_m(ceiling_db)
-        return first[is_near], second[is_near]
+        tracks, xyz_m = track_radios(self._scene, still(vehicles)), antennas(self._scene, vehicles)
+        first, second = pairs_within(tracks.xy[0], tracks.cavs, range_m(np.array(self._max_loss_db)).item())
+        term_db = self._fading.least_terms_db(tracks, vehicles.time_s, first, second)
+        reach_m = range_m(self._max_loss_db - headroom_db(self._scene) - term_db)
+        is_near = np.linalg.norm(xyz_m[first] - xyz_m[second], axis=1) <= np.minimum(reach_m, GROUND_M)
+        is_wanted = is_near & ~(tracks.in_tunnel[0, first] | tracks.in_tunnel[0, second])
+        first, second = first[is_wanted], second[is_wanted]
+        link_class = self._sight.classify(vehicles, first, second)
+        is_traced = (link_class == NLOSB) | (not self._blocked_only)
+        return _Pairs(first[is_traced], second[is_traced], link_class[is_traced])
 
-    def _traced_db(self, vehicles: Vehicles, xyz_m: Floats, first: Ints, second: Ints) -> Floats:
-        from radio.raytracing.stage import place
-
-        if self.vehicle_bodies and self._scene.vehicle_blockage:
-            place(self._stage, "vehicles", vehicle_mesh(vehicles), self._origin_m)
-        gain = self._tracer.gains(xyz_m - self._origin_m, first, second)
+    def _paths(self, vehicles: Vehicles, pairs: _Pairs, gain: Floats) -> Paths:
+        """Join GEMV²'s paths to the traced ones. The meshes have no tunnels, so it serves below ground too."""
+        rest = self._gemv2.propagate(vehicles)
+        is_rest = vehicles.in_tunnel[vehicles.is_cav][rest.first] | self._blocked_only
+        is_rest &= ~np.isin(pair_numbers(rest.first, rest.second), pair_numbers(pairs.first, pairs.second))
         with np.errstate(divide="ignore"):
-            return -10 * np.log10(np.minimum(gain, 1))
+            traced_db = -10 * np.log10(np.minimum(gain, 1))
+        return Paths(
+            first=np.concatenate([pairs.first, rest.first[is_rest]]),
+            second=np.concatenate([pairs.second, rest.second[is_rest]]),
+            loss_db=np.concatenate([traced_db, rest.loss_db[is_rest]]),
+            link_class=np.concatenate([pairs.link_class, rest.link_class[is_rest]]),
+        )
 
 
 class Hybrid(Sionna):

@@ -54,6 +54,7 @@ def vehicle_mesh(vehicles: Vehicles) -> Mesh:
     vertices_m = BOX_CORNERS * vehicles.size_m[seen, None, :]
     turned_m = (vertices_m[..., 0] + 1j * vertices_m[..., 1]) * np.exp(1j * vehicles.heading_rad[seen, None])
     vertices_m[..., :2] = np.stack([turned_m.real, turned_m.imag], axis=-1) + vehicles.xy_m[seen, None, :]
+    vertices_m[..., 2] += np.broadcast_to(vehicles.ground_m, len(vehicles))[seen, None]
     triangles = BOX_TRIANGLES + len(BOX_CORNERS) * np.arange(len(vertices_m))[:, None, None]
     return Mesh(vertices_m.reshape(-1, 3), triangles.reshape(-1, 3))
 

@@ -1,12 +1,13 @@
 """Small scenes and traffic for the radio's tests."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import shapely
 
 from radio.draws import key
-from radio.scene import Footprints, Scene, Vehicles
+from radio.scene import Footprints, Motion, Scene, Vehicles, still
 
 CAR, BUS = (5.0, 1.75, 1.5), (12.0, 2.0, 3.0)
 CARRIER_GHZ = 5.89
@@ -70,3 +71,18 @@ def random_town(seed, size_m=500.0, buildings=40, count=90, offset_m=0.0, **sett
     scene = scene_of(outlines, [(*xy, 5.0) for xy in places[count : count + 3]], **settings)
     size = np.where(rng.random((count, 1)) < 0.2, BUS, CAR)
     return scene, traffic(places[:count], size, rng.uniform(0, 2 * math.pi, count), rng.random(count) < 0.6)
+
+
+def driving(vehicles, instants=5, gap_s=0.2, speed_mps=10.0):
+    """Return the motion of vehicles that drive straight on."""
+    time_s = vehicles.time_s + gap_s * np.arange(instants + 1)
+    forward = np.column_stack([np.cos(vehicles.heading_rad), np.sin(vehicles.heading_rad)])
+    xy_m = vehicles.xy_m + speed_mps * (time_s - time_s[0])[:, None, None] * forward
+    same = {name: getattr(still(vehicles), name) for name in ("heading_rad", "speed_mps", "in_tunnel", "ground_m")}
+    return Motion(
+        first=vehicles,
+        time_s=time_s[:-1],
+        xy_m=xy_m[:-1],
+        following=replace(vehicles, time_s=time_s[-1], xy_m=xy_m[-1]),
+        **{name: np.repeat(values, instants, axis=0) for name, values in same.items()},
+    )

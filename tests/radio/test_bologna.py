@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 import shapely
 
+from radio.channel import NLOSB
 from radio.gemv2 import Gemv2
-from radio.links import NLOSB
 from radio.sight import Sight
 from tests.radio.scenes import scene_of, traffic
 
@@ -18,7 +18,7 @@ def links(test_data):
     corners, rsus = table["buildings"], table["rsus"]
     rings = shapely.linearrings(corners[["x_m", "y_m"]], indices=pd.factorize(corners.building)[0])
     scene = scene_of(shapely.polygons(rings), rsus[["x_m", "y_m", "height_m"]].to_numpy(), vehicle_blockage=False)
-    channel, sight = Gemv2(), Sight(scene)
+    channel, sight = Gemv2(ranges=True), Sight(scene)
     channel.prepare(scene)
     stored = pd.concat([table["links_v2v"].assign(v2i=False), table["links_v2i"].assign(v2i=True)], ignore_index=True)
     cars = table["vehicles"].merge(table["antenna_heights_fitted"], how="left")

@@ -11,8 +11,7 @@ from scipy import special
 
 from radio import path_finder
 from radio.canyon import Canyon
-from radio.channel import antennas
-from radio.links import LOS, NLOSB, NLOSV
+from radio.channel import LOS, NLOSB, NLOSV, antennas
 from radio.materials import permittivity, wall_reflection
 from radio.scene import Footprints
 from tests.radio.scenes import BUS, CAR, WAVE_M, losses, random_town, scene_of, traffic

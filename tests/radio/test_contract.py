@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from radio.catalogue import CHANNELS
-from radio.links import LOS, NLOSB, NLOSV, LinkBudget, Radio
-from tests.radio.scenes import BUS, CAR, free_space, random_town, scene_of, traffic
+from radio.channel import LOS, NLOSB, NLOSV
+from radio.links import LinkBudget, Links, Radio
+from tests.radio.scenes import BUS, CAR, driving, free_space, random_town, scene_of, traffic
 from tests.radio.sionna_needed import need_sionna
 
 
@@ -44,6 +45,21 @@ def test_a_step_depends_on_the_seed_and_not_on_the_steps_before(radio):
     used.links(vehicles)
     assert rated(used.links(later)) == rated(radio(scene).links(later)) != {}
     assert rated(radio(replace(scene, seed=2)).links(later)) != rated(used.links(later))
+
+
+def test_a_motion_has_the_links_of_its_instants(radio, request):
+    scene, vehicles = town()
+    motion = driving(vehicles)
+    moving, each = radio(scene).follow(motion), radio(scene)
+    is_traced = request.node.callspec.id in ("sionna", "hybrid")  # which follow the paths from trace to trace
+    for t in (0, 3, 4):
+        span = slice(*moving.start[t : t + 2])
+        found, expected = rated(Links(None, *(column[span] for column in moving[1:]))), rated(each.links(motion.at(t)))
+        if is_traced and t:
+            assert len(found.keys() ^ expected.keys()) <= 0.25 * len(expected)
+            assert np.median([abs(found[pair][0] - expected[pair][0]) for pair in found.keys() & expected.keys()]) < 1
+        else:
+            assert found == expected != {}
 
 
 def test_without_fading_time_changes_nothing(radio):

@@ -6,19 +6,22 @@ import pytest
 import shapely
 from scipy import stats
 
-from radio.channel import antennas
+from radio.channel import LOS, NLOSB, NLOSV, PathTable
 from radio.fading import Fading, headroom_db
-from radio.links import LOS, NLOSB, NLOSV
-from radio.plane import points
+from radio.radios import track_radios
+from radio.scene import still
 from tests.radio.scenes import scene_of, traffic
 
 FAR_APART = traffic([(1000.0 * k, 0) for k in range(200)])  # no ellipse: every sigma is its least
 
 
 def terms(scene, vehicles, first=None, second=None, link_class=LOS):
-    xy = points(antennas(scene, vehicles))
-    first, second = np.triu_indices(len(xy), 1) if first is None else (first, second)
-    return Fading(scene).term_db(vehicles, xy, np.array(first), np.array(second), np.full(len(first), link_class))
+    tracks = track_radios(scene, still(vehicles))
+    first, second = np.triu_indices(len(tracks.keys), 1) if first is None else (first, second)
+    shape = len(first), 1
+    paths = PathTable(np.minimum(first, second), np.maximum(first, second), np.zeros(shape), np.full(shape, link_class))
+    Fading(scene).add(still(vehicles), tracks, paths)
+    return paths.loss_db[:, 0]
 
 
 def at(time_s, **settings):
@@ -33,14 +36,14 @@ def test_the_term_is_normal_with_the_same_spread_at_any_time(time_s):
     assert np.abs(term_db).max() <= headroom_db(scene_of(fading=True))
 
 
-def test_it_is_smooth_within_the_fading_time_and_independent_beyond():
-    def correlation(a_s, b_s):
-        return np.corrcoef(at(a_s, fading_time_s=2), at(b_s, fading_time_s=2))[0, 1]
-
-    assert min(correlation(t, t + 0.2) for t in (-0.1, 0.9, 1.9, 2.0)) > 0.98
-    assert correlation(0, 1) == pytest.approx(math.cos(math.pi / 4), abs=0.02)
-    assert abs(correlation(0, 2)) < 0.03
-    assert abs(correlation(1, 5)) < 0.03
+@pytest.mark.parametrize("lag_s", [0.2, 1, 2, 3, 4])
+def test_the_correlation_depends_on_the_lag_and_not_on_the_time(lag_s):
+    # The autocorrelation of a knot's weight, which is one lobe of a cosine, at a lag of u fading times.
+    u = lag_s / 2
+    expected = ((2 - u) * math.cos(math.pi * u / 2) + 2 / math.pi * math.sin(math.pi * u / 2)) / 2
+    for start_s in (-1, 0, 0.5, 1, 1.9):
+        found = np.corrcoef(at(start_s, fading_time_s=2), at(start_s + lag_s, fading_time_s=2))[0, 1]
+        assert found == pytest.approx(expected, abs=0.025)
 
 
 def test_a_draw_depends_on_the_seed_the_time_and_the_two_ids_alone():

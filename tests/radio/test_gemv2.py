@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 import shapely
 
+from radio.channel import LOS, NLOSB, NLOSV
 from radio.gemv2 import Gemv2
 from radio.knife_edge import Profile, edge_db, profile_db
-from radio.links import LOS, NLOSB, NLOSV
+from radio.links import LinkBudget, Radio
 from tests.radio.scenes import BUS, CAR, WAVE_M, free_space, losses, scene_of, traffic
 
 
@@ -113,10 +114,26 @@ def test_a_vehicle_in_a_tunnel_blocks_nothing_on_the_surface():
 
 
 @pytest.mark.parametrize(("range_m", "buildings", "blockers"), [(500, [], 0), (400, [], 1), (300, [(9, -1, 11, 1)], 0)])
-def test_each_class_ends_at_its_range(range_m, buildings, blockers):
+def test_a_class_ends_at_its_range_only_if_asked(range_m, buildings, blockers):
     for distance_m, pairs in [(range_m, 1), (range_m + 0.1, 0)]:
         vehicles = traffic([(0, 0), (distance_m, 0), (50, 0)][: 2 + blockers], is_cav=[1, 1, 0][: 2 + blockers])
-        assert len(losses(Gemv2(), scene_of(buildings), vehicles)) == pairs
+        assert len(losses(Gemv2(ranges=True), scene_of(buildings), vehicles)) == pairs
+        assert len(losses(Gemv2(), scene_of(buildings), vehicles)) == 1
+
+
+def test_links_reach_as_far_as_the_budget():
+    # At 23 dBm in 20 MHz a link may lose 126 dB. At 2 km the two rays are nearly in phase, and lose about 108.5.
+    radio = Radio(Gemv2(), scene_of(), LinkBudget(bandwidth_mhz=20, v2v_power_dbm=23))
+    assert radio.links(traffic([(0, 0), (2000, 0)])).snr_db == pytest.approx([17.5] * 2, abs=0.5)
+    assert len(radio.links(traffic([(0, 0), (20_000, 0)])).snr_db) == 0
+
+
+@pytest.mark.parametrize("obstacle", ["buildings", "foliage"])
+@pytest.mark.parametrize(("mast_m", "link_class"), [(5, NLOSB), (40, NLOSB), (45, LOS), (100, LOS)])
+def test_the_line_passes_over_roofs_and_trees(obstacle, mast_m, link_class):
+    # The line from 1.6 m clears the far side of an obstacle 18 m high, 40% of the way up, if the mast is 42.6 m.
+    scene = scene_of(rsus=[(100, 0, mast_m)], **{obstacle: [(40, -5, 60, 5)]})
+    assert losses(Gemv2(), scene, traffic([(0, 0)]))[0, 1][1] == link_class
 
 
 def test_an_antenna_in_a_footprint_is_behind_its_walls_and_a_courtyard_is_open():

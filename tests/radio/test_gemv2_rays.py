@@ -3,8 +3,8 @@ import math
 import pytest
 import shapely
 
+from radio.channel import NLOSB
 from radio.gemv2 import Gemv2
-from radio.links import NLOSB
 from radio.materials import wall_reflection
 from tests.radio.scenes import BUS, CAR, WAVE_M, free_space, losses, scene_of, traffic
 

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 import shapely
 
-from radio.channel import antennas
-from radio.foliage import Foliage
-from radio.links import LOS, NLOSB, NLOSV
+from radio.channel import LOS, NLOSB, NLOSV, antennas
+from radio.foliage import depth_m, index_woods
 from radio.pairs import pairs_within
 from radio.plane import points
 from radio.sight import Sight
@@ -23,7 +22,7 @@ def outline(xy_m, heading_rad, size_m):
 def test_pairs_within_range(size_m, range_m):
     xyz_m = np.random.default_rng(1).uniform(-size_m, size_m, (300, 3))
     near = np.triu(np.linalg.norm(xyz_m[:, None, :2] - xyz_m[:, :2], axis=2) <= range_m, 1)[:280]
-    found = sorted(zip(*pairs_within(xyz_m, 280, range_m), strict=True))
+    found = sorted(zip(*pairs_within(points(xyz_m), 280, range_m), strict=True))
     assert found == sorted(zip(*near.nonzero(), strict=True))
     assert len(found) > 100
 
@@ -53,4 +52,6 @@ def test_depth_in_foliage():
     woods = random_town(4, buildings=80)[0].buildings
     ends = np.random.default_rng(4).uniform(-50, 550, (400, 2, 2))
     expected_m = shapely.length(shapely.intersection(shapely.linestrings(ends), shapely.union_all(woods.outlines)))
-    np.testing.assert_allclose(Foliage(woods).depth_m(points(ends[:, 0]), points(ends[:, 1])), expected_m, atol=1e-6)
+    indexed = index_woods(woods)
+    found_m = [depth_m(indexed, *points(pair), (1.6, 1.6)) for pair in ends]
+    np.testing.assert_allclose(found_m, expected_m, atol=1e-6)

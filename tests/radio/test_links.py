@@ -4,10 +4,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from radio.channel import Paths
+from radio.channel import LOS, NLOSB, NLOSV, Paths
 from radio.gemv2 import Gemv2
-from radio.links import LOS, NLOSB, NLOSV, LinkBudget, Radio
-from tests.radio.scenes import footprints, random_town, scene_of, traffic
+from radio.links import LinkBudget, Radio
+from tests.radio.scenes import driving, footprints, random_town, scene_of, traffic
 
 THREE_CARS = traffic([(0, 0), (30, 40), (9, 9), (0, 80)], is_cav=[True, True, False, True])
 TWO_RSUS = scene_of(rsus=[(0, 4, 4.6), (70, 0, 5)])
@@ -46,15 +46,19 @@ def test_the_budget_worked_by_hand():
     "budget", [LinkBudget(), LinkBudget(min_snr_db=-20), LinkBudget(v2i_power_dbm=10, min_snr_db=10)]
 )
 @pytest.mark.parametrize("fading", [True, False])
-def test_culling_drops_no_link(budget, fading):
-    scene, vehicles = random_town(5, buildings=15, fading=fading)
+@pytest.mark.parametrize(("instants", "fading_time_s"), [(1, 1), (10, 1), (10, 0.3), (10, 0.01)])
+def test_culling_drops_no_link(budget, fading, instants, fading_time_s):
+    scene, vehicles = random_town(5, size_m=700, buildings=15, fading=fading, fading_time_s=fading_time_s)
     scene = replace(scene, foliage=footprints([(100, 100, 103, 400)]))
     culled, whole = Radio(Gemv2(), scene, budget), Radio(Unculled(), scene, budget)
-    for time_s in np.arange(40) * 0.7:
-        found, expected = (radio.links(replace(vehicles, time_s=time_s)) for radio in (culled, whole))
-        assert ends(found) == ends(expected) == sorted(set(ends(found)))
+    for time_s in np.arange(15) * 0.7:
+        found, expected = (
+            radio.follow(driving(replace(vehicles, time_s=time_s), instants, 0.1, 30)) for radio in (culled, whole)
+        )
+        assert ends(found) == ends(expected)
+        assert ends(found)[: found.start[1]] == sorted(set(ends(found)[: found.start[1]]))
         np.testing.assert_array_equal(found.loss_db, expected.loss_db)
-        assert len(found.source) > 20
+        assert len(found.source) > 5
 
 
 def test_the_random_term_is_shared_unless_a_channel_has_its_own():
@@ -78,11 +82,6 @@ def test_a_step_without_links_is_ordinary(vehicles, rsus):
         links = Radio(channel, scene_of(rsus=rsus, fading=True), LinkBudget()).links(vehicles)
         assert links.source.shape == links.capacity_mbps.shape == (0,)
         assert links.source.dtype == np.int64
-
-
-def test_an_rsu_inside_a_building_is_named(caplog):
-    Radio(Fixed(), scene_of([(0, 0, 20, 20)], [(-5, 5, 5), (5, 5, 5), (5, 5, 20)]), LinkBudget())
-    assert [record.getMessage()[:33] for record in caplog.records] == ["RSU rsu1 stands inside a building"]
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from radio.links import LOS, NLOSB, NLOSV
+from radio.channel import LOS, NLOSB, NLOSV
 from radio.tr37885 import Tr37885
 from tests.radio.scenes import BUS, CAR, losses, scene_of, traffic
 

@@ -32,6 +32,7 @@ class Pane {
     const states = this.frame?.state;
     const served = states?.filter((state) => state === SERVED).length;
     const count = states?.length ? [html("b", {}, plain(served)), ` of ${plain(states.length)} CAVs served`] : ["no CAVs"];
+    if (this.frame?.held_s) count.push(` at ${plain(this.frame.held_s)} s`);
     this.part("output").replaceChildren(...(states ? count : []));
     this.element.style.setProperty("--colour", agent.colour);
     const ending = `${agent.name} ${agent.error ? "failed" : "was stopped"} after ${plain(agent.end_s)} s.`;

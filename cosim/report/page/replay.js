@@ -2,7 +2,7 @@
 
 const [UNLINKED, LINKED, SERVED] = [0, 1, 2];
 const PER_M = 10;
-const MAX_GLIDE_S = 4; // between frames further apart, a straight line would cut through the blocks
+const CHANGING = ["next_hop", "state", "rsu_capacity_mbps"];
 const MAX_SPEED_MPS = 70; // anything faster was teleported
 
 async function unpackReplay(base64) {
@@ -32,16 +32,37 @@ class Replay {
     return Math.max(0, ...[...this.frames.values()].map((frames) => frames[1]?.time_s ?? 0));
   }
 
-  /** An agent's last frame up to a time, with the vehicles moved on towards the next; null if it has none. */
+  /**
+   * An agent's routes and the vehicles at a time, or null if it has no frame. Where the step of that time was not kept,
+   * they are those at the end of the last step that was, and `held_s` says when that is.
+   */
   at(name, time_s) {
     const frames = this.frames.get(name) ?? [];
     const index = frames.findLastIndex((frame) => frame.time_s <= time_s + 1e-9);
-    const [frame, next] = [frames[index], frames[index + 1]];
-    if (!frame || !next || next.time_s - frame.time_s > MAX_GLIDE_S) return frame ?? null;
+    if (index < 0) return null;
+    const [next, end_s] = [frames[index + 1], frames[index].time_s + data.step_s];
+    const held_s = time_s > end_s - 1e-9 && end_s < data.end_s - 1e-9 ? end_s : null;
+    time_s = held_s ?? time_s;
+    const frame = { ...changedUntil(frames[index], time_s), held_s };
+    if (!next || next.time_s - frame.time_s > data.max_glide_s) return frame;
     const gap_s = next.time_s - frame.time_s;
     const moved = (ids, xy) => glide(frame[ids], frame[xy], next[ids], next[xy], (time_s - frame.time_s) / gap_s, gap_s);
     return { ...frame, cav_xy: moved("cavs", "cav_xy"), other_xy: moved("others", "other_xy") };
   }
+}
+
+/** The frame with its changes up to a time. Each lists places and their new values, by turns. */
+function changedUntil(frame, time_s) {
+  const now = { ...frame };
+  for (const key of CHANGING) now[key] = [...frame[key]];
+  for (const change of frame.changes ?? []) {
+    if (change.after_us > Math.round((time_s - frame.time_s) * 1e6)) break;
+    for (const key of CHANGING) {
+      const list = change[key] ?? [];
+      for (let k = 0; k < list.length; k += 2) now[key][list[k]] = list[k + 1];
+    }
+  }
+  return now;
 }
 
 function glide(ids, xy, nextIds, nextXy, share, gap_s) {

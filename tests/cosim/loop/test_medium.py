@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 import cosim
+from agents.problem import sealed
 from agents.snapshot_file import parse_snapshot
+from agents.updates import frozen
 from cosim.loop.medium import SharedMedium
 from cosim.loop.referee import Network
 from cosim.loop.steps import Step
@@ -21,12 +23,12 @@ def rates_mbps(snrs, routes, subchannels, max_hops=None):
     snapshot = parse_snapshot(json.dumps(line(links, "ab", "RS") | {"max_hops": max_hops}))[1]
     ordered = sorted((ids.index(ends[0]), ids.index(ends[1]), 10 * math.log10(snr)) for ends, snr in snrs.items())
     source, target, snr_db = map(np.array, zip(*ordered, strict=True))
-    unused = dict.fromkeys(("distance_m", "link_class", "loss_db", "capacity_mbps"))
-    step = Step(snapshot, 2, None, Links(source=source, target=target, snr_db=snr_db, **unused))
-    next_hop = np.array([ids.find(hop) for hop in routes])
+    heard = Links([0, len(source)], source, target, None, None, None, snr_db, None)
+    step = Step(snapshot, frozen(snapshot), 1_000_000, 2, None, heard)
+    next_hop = sealed([ids.find(hop) for hop in routes], np.int64)
     medium = SharedMedium(RadioSpec(medium="shared", bandwidth_mhz=10, subchannels=subchannels))
-    rated = medium(Network(step, snapshot), next_hop)
-    return [rated.link_capacity_mbps[link] for link in cosim.score(rated, next_hop).link if link >= 0]
+    rated = medium(Network(step, 0, snapshot, step.updates), range(1), next_hop, np.zeros(2, bool))
+    return [rated.capacity_mbps[link] for link in cosim.score(snapshot, next_hop).link if link >= 0]
 
 
 def test_interference_counts_from_below_the_link_threshold():

@@ -103,15 +103,25 @@ def test_the_slider_the_chart_and_both_maps_share_one_time(show, district):
     page = show(folder)
     page.get_by_label("Left agent").select_option(label="slow")
     page.get_by_label("Right agent").select_option(label="greedy")
-    seek(page, 6)
+    seek(page, 6.4)
     frames = [result.frames[name][6] for name in ("slow", "greedy")]
-    texts = [f"{frame.served.sum()} of {len(frame.served)} CAVs served" for frame in frames]
+    states = [frame.state[frame.spell_at(6.4)] for frame in frames]
+    texts = [f"{np.count_nonzero(state == 2)} of {len(state)} CAVs served" for state in states]
     expect(page.locator(".pane output")).to_have_text(texts)
 
     tick = page.locator("#timeline").get_by_text("2", exact=True)
     page.locator("#timeline").click(position={"x": float(tick.get_attribute("x")), "y": 50})
     expect(page.locator("#time")).to_have_value("2")
     assert float(page.locator(".cursor").get_attribute("x1")) == pytest.approx(float(tick.get_attribute("x")), abs=1)
+
+
+def test_the_map_shows_what_is_in_force_at_the_clocks_time(show, tmp_path):
+    events = [{"time_s": 1.8, "rsu": "S", "action": "fail"}]
+    play(tmp_path, [line("aR", rsus="RS"), line("aS", rsus="RS")], latency=600, events=events).save(tmp_path)
+    page = show(tmp_path)
+    for time_s, served in ((0.9, 1), (1, 0), (1.5, 0), (1.6, 1), (1.7, 1), (1.8, 0), (2, 0)):
+        seek(page, time_s)
+        expect(page.locator(".pane output")).to_have_text(f"{served} of 1 CAVs served")
 
 
 def test_play_runs_to_the_end_and_then_starts_again(show, district):
@@ -233,6 +243,8 @@ def test_a_long_run_is_thinned_and_keeps_a_single_miss(show, tmp_path):
     play(tmp_path, [line("aR")] * 2500, FirstLink(silent_at=[1234])).save(tmp_path)
     page = show(tmp_path)
     expect(page.locator("#thinning")).to_contain_text("one step in every 4 s")
+    seek(page, 10.5)
+    expect(page.locator(".pane output")).to_have_text("1 of 1 CAVs served at 9 s")
     assert page.locator("#timeline .line").first.get_attribute("d").count("L") < 1200
     assert page.locator(".misses").get_attribute("d").count("M") == 1
 

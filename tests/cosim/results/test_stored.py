@@ -34,14 +34,18 @@ def test_a_loaded_result_has_the_same_figures(stored):
     loaded = cosim.load_result(str(folder))
     assert loaded.summary == result.summary and str(loaded) == str(result) and loaded.ok
     pd.testing.assert_frame_equal(loaded.steps, result.steps, rtol=1e-9)
+    pd.testing.assert_frame_equal(loaded.vehicles, result.vehicles, rtol=1e-9)
 
 
 def test_a_loaded_result_has_the_same_frames_and_map_to_a_decimetre(stored):
     folder, result = stored
     loaded = cosim.load_result(folder)
     for before, after in zip(result.frames["greedy"], loaded.frames["greedy"], strict=True):
-        for field in ("time_s", "cav_ids", "rsu_ids", "next_hop", "linked", "served", "rsu_capacity_mbps"):
+        for field in ("time_s", "cav_ids", "rsu_ids"):
             assert np.array_equal(getattr(before, field), getattr(after, field))
+        spells = [after.spell_at(before.time_s + after_us / 1e6) for after_us in before.after_us]
+        for field in ("next_hop", "state", "rsu_capacity_mbps"):
+            assert np.array_equal(getattr(before, field), getattr(after, field)[spells])
         for field in ("cav_xy_m", "others_xy_m", "rsu_xy_m"):
             assert np.abs(getattr(before, field) - getattr(after, field)).max() <= 0.0501
     before, after = result.city.buildings.outlines, loaded.city.buildings.outlines
@@ -52,7 +56,7 @@ def test_a_loaded_result_has_the_same_frames_and_map_to_a_decimetre(stored):
 
 def test_a_loaded_result_saves_the_same_files_again(stored, tmp_path):
     cosim.load_result(stored[0]).save(tmp_path)
-    for name in ("summary.json", "steps.csv", "replay.json.gz"):
+    for name in ("summary.json", "steps.csv", "vehicles.csv", "replay.json.gz"):
         assert (tmp_path / name).read_bytes() == (stored[0] / name).read_bytes()
     assert (tmp_path / "map.png").exists()
 
@@ -94,7 +98,8 @@ def zipped(change):
         ("steps.csv", lambda data: data[: data.index(b"\n4,")], "do not add up"),
         ("steps.csv", lambda data: data.replace(b"\n4,", b"\n3,"), "missing or repeated"),
         ("steps.csv", lambda data: data[:-12], "steps.csv is damaged"),
-        ("replay.json.gz", zipped(edited(format=2)), "has format 2"),
+        ("replay.json.gz", zipped(edited(format=3)), "has format 3"),
+        ("vehicles.csv", lambda data: data.replace(b"served_s", b"s"), "lacks served_s"),
         ("replay.json.gz", lambda data: data[:-50], "damaged.*or delete it"),
         ("replay.json.gz", lambda data: b"text", "Not a gzipped file.*or delete it"),
         ("replay.json.gz", zipped(edited(scenes=[])), "damaged"),

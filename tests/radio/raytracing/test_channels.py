@@ -8,9 +8,8 @@ import pytest
 import shapely
 
 from benchmarks.channel_reference import direct_loss_db, direct_scene
-from radio.channel import antennas
+from radio.channel import LOS, NLOSB, NLOSV, antennas
 from radio.gemv2 import Gemv2
-from radio.links import LOS, NLOSB, NLOSV
 from radio.raytracing.channels import Hybrid, Sionna
 from tests.radio.scenes import BUS, CAR, CARRIER_GHZ, footprints, free_space, losses, random_town, scene_of, traffic
 from tests.radio.sionna_needed import need_sionna
