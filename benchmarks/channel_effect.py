@@ -21,8 +21,9 @@ TIE = 0.005  # of connectivity
 
 
 def measure(channel: str, district: str, steps: int) -> dict[str, float]:
-    """Run a shipped district with decisions that take no time, so that only the links and the agents' choices count."""
+    """Run a shipped district on frozen links, with decisions that take no time, so that only the channel counts."""
     settings = {"radio.channel": channel, "step_s": STEP_S, "duration_s": steps * STEP_S, "decision.latency": 0}
+    settings["radio.update_s"] = STEP_S
     scenario = cosim.load_scenario(district, settings | {"agents": AGENTS, "map.file": str(map_spec(district).file)})
     result = cosim.run(scenario)
     connectivity = {name: figures["connectivity"] for name, figures in result.summary["agents"].items()}

@@ -97,6 +97,26 @@ def gain():
     print_table(("Regime", "RSUs", *(f"Load {load}" for load in LOADS)), rows)
 
 
+def moving():
+    """The study `papers` with a decision each second that takes no time, on the same traffic frozen and moving."""
+    settings = {"step_s": 1, "duration_s": 60, "agents": ["one-hop", "gine"], "decision.latency": 0}
+    served = {}
+    for update_s in (1, 0.1):
+        for run in load_study("papers", settings | {"radio.update_s": update_s}).runs:
+            keys = run.scenario.model_dump(include={"traffic", "radio", "seed"}) | settings
+            steps = cosim.run(district(run.source, keys | {"rsus.count": run.scenario.rsus.count})).steps
+            cell = served.setdefault((run.values["group"], run.scenario.rsus.count), {}).setdefault(update_s, [])
+            cell.append(steps)
+
+    def gain(runs):
+        sums = pd.concat(runs).groupby("agent", sort=False)[["served", "cavs"]].sum()
+        direct, relayed = sums["served"] / sums["cavs"]
+        return f"{direct:.1%} + {100 * (relayed - direct):.1f} ({relayed / direct - 1:+.0%})"
+
+    rows = [(*key, *map(gain, cells.values())) for key, cells in served.items()]
+    print_table(("Regime", "RSUs", "Frozen links", "Moving links"), rows)
+
+
 @dataclass
 class Unlearned:
     """One of the network's decoders, fed plain scores."""
@@ -129,9 +149,9 @@ def oracle():
 def loop():
     agents, rows = ["milp", "gp-milp", "gine", "anytime"], []
     settings = {
-        "offline": {"step_s": 1, "decision.latency": 0},
-        "closed loop, 1 s step": {"step_s": 1},
-        "closed loop, 0.1 s step": {"step_s": 0.1},
+        "offline": {"radio.update_s": 1, "decision.latency": 0},
+        "closed loop, frozen links": {"radio.update_s": 1},
+        "closed loop, moving links": {"radio.update_s": 0.1},
     }
     groups = {run.values["group"]: run.scenario for run in load_study("papers", {"rsus.count": 4}).runs}
     for regime, model in groups.items():
@@ -157,4 +177,4 @@ def sites():
 
 
 if __name__ == "__main__":
-    run_parts(links, latency, gain, oracle, loop, sites, learning.district)
+    run_parts(links, latency, gain, moving, oracle, loop, sites, learning.district)

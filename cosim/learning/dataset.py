@@ -92,7 +92,8 @@ def _without_effect(study: Study, overrides: Mapping[str, Any]) -> list[str]:
         run.scenario.model_dump(exclude_defaults=True, exclude={"agents", "agent", "channel"}) for run in study.runs
     )
     keys = {dotted(key) for settings in (overrides, *files) for key in flattened(settings)}
-    if all(run.scenario.radio.update_s == default_update_s(run.scenario.step_s) for run in study.runs):
+    timings = {(run.scenario.radio.update_s, run.scenario.step_s) for run in study.runs}
+    if all(update_s in (step_s, default_update_s(step_s)) for update_s, step_s in timings):
         keys.discard("radio.update_s")
     if not (named := sorted({found[0] for key in keys if (found := _WITHOUT_EFFECT.match(key))})):
         return []
