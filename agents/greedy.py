@@ -41,10 +41,21 @@ def grow(network: Network, link_scores: Floats) -> None:
     for index in range(len(nodes)):
         if nodes[index].hops >= 0:
             _invite_neighbours(network, link_scores, index)
+    most_room_mbps = np.inf  # once the RSUs are full, this spares looking at the links of all who are left
     while not is_empty(network.heap):
         key, cav = pop(network.heap)
-        if nodes[cav].hops < 0 and key == nodes[cav].key:
+        if nodes[cav].hops < 0 and key == nodes[cav].key and nodes[cav].demand_mbps <= most_room_mbps:
             _take_turn(network, link_scores, cav)
+            if nodes[cav].key == np.inf:
+                most_room_mbps = _most_room_mbps(network)
+
+
+@inner
+def _most_room_mbps(network: Network) -> float:
+    room_mbps = -np.inf
+    for rsu in range(network.n_cavs, len(network.nodes)):
+        room_mbps = max(room_mbps, network.nodes[rsu].capacity_mbps - network.nodes[rsu].load_mbps)
+    return room_mbps
 
 
 @inner

@@ -1,4 +1,7 @@
-"""The anytime agent against its targets, and the cost of the ceiling and the referee. About two minutes."""
+"""The anytime agent against its targets, and the cost of the ceiling and the referee. About three minutes.
+
+Usage: python -m benchmarks.anytime [references] [jam]
+"""
 
 import sys
 import time
@@ -8,7 +11,7 @@ import numpy as np
 
 import cosim
 from agents.bound import upper_bound
-from benchmarks.common import district, print_table, reference
+from benchmarks.common import district, print_table, reference, run_parts
 from tests.agents.snapshots import city
 
 PROVED_TARGETS = {"sparse": "100%", "small": "100%", "medium": "85%", "large": "70%", "narrow": "none"}
@@ -89,7 +92,18 @@ def step_cost(snapshots):
     return "Ceiling, `greedy` and scoring together, median on medium", f"{cost_ms:.3f} ms", ""
 
 
-def main():
+def jam():
+    """The closed loop on Ostiense with 900 CAVs and frozen links, at the default budget."""
+    settings = {"traffic.vehicles": 900, "traffic.cav_share": 1, "radio.update_s": 1, "decision.latency": 1}
+    agents = cosim.run(district("ostiense", settings | {"agents": ["greedy", "anytime"]})).summary["agents"]
+    rows = [
+        (f"`{name}`", f"{agent['share_of_bound']:.1%}", target, f"{agent['route_changes_per_cav_min']:.1f}")
+        for (name, agent), target in zip(agents.items(), ("", "98%"), strict=True)
+    ]
+    print_table(("In a jam on Ostiense", "Of the ceiling", "Target", "Route changes per CAV and minute"), rows)
+
+
+def references():
     files = {name: reference(name) for name in PROVED_TARGETS}
     medium = files["medium"][0]
     quality(files)
@@ -105,4 +119,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(references, jam)

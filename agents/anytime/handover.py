@@ -25,7 +25,7 @@ def hand_over(solver: Solver, part: int, budget_s: float) -> None:
     # Loading the model and reading the answer take about as long as building it did.
     time_limit_s = 0.9 * budget_s - 2 * (perf_counter() - began_s)
     if time_limit_s > 0 and (decision := model.solve(time_limit_s)) is not None:
-        solver.offer(part, decision.next_hop)
+        solver.offer(decision.next_hop)
         if solver.parts["best"][part] <= decision.bound < solver.parts["bound"][part]:
             solver.parts["bound"][part] = decision.bound
 

@@ -20,22 +20,32 @@ _SMALL_PART_CAVS = 40
 class Solver:
     """Holds the best routes and the best bound of each connected part. It never reads the clock."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
-        """Begin with what is feasible of the routes in force, completed greedily."""
+    def __init__(self, snapshot: Snapshot, start: Ints | None = None, price: float | None = None) -> None:
+        """Begin with what is feasible of the start, by default the routes in force, completed greedily.
+
+        A known price of capacity spares the flow relaxation, and leaves each part's bound at its number of CAVs.
+        """
         self.snapshot = snapshot
         self.network = network_of(snapshot)
         survey(self.network)
-        grow(self.network, favouring(snapshot, snapshot.routes, snapshot.demand_mbps[snapshot.link_from]))
+        start = snapshot.routes if start is None else start
+        grow(self.network, favouring(snapshot, start, snapshot.demand_mbps[snapshot.link_from]))
         self.parts = new_parts(self.network)
-        if len(self.open_parts()):
+        if price is not None:
+            self.network.nodes["price"] = price
+        elif len(self.open_parts()):
             self.parts["bound"] = part_bounds(self.network)
             fill_prices(self.network, self.parts)
         self._proofs: dict[int, Proof | None] = {}
         self._rounds = 0
 
+    def search(self) -> bool:
+        """Do a round of search, and return whether the routes are proved optimal."""
+        return search(self.network, self.parts, ROUND_WORK)
+
     def advance(self) -> bool:
-        """Do a round of work, and return whether the routes are proved optimal."""
-        if search(self.network, self.parts, ROUND_WORK):
+        """Do a round of search and proof, and return whether the routes are proved optimal."""
+        if self.search():
             return True
         parts = self.open_parts()
         if len(parts):
@@ -49,13 +59,13 @@ class Solver:
     def best_routes(self) -> Ints:
         return self.network.nodes["best_parent"][: self.snapshot.n_cavs].astype(np.int64)
 
-    def offer(self, part: int, routes: Ints) -> None:
-        """Adopt a feasible routing within one part, if it serves more there than the best so far."""
-        cavs = self.network.nodes[: self.snapshot.n_cavs]
-        inside = cavs["part"] == self.snapshot.n_cavs + part
-        served = np.count_nonzero(routes[inside] != NO_HOP)
-        if served > self.parts["best"][part]:
-            self.parts["best"][part], cavs["best_parent"][inside] = served, routes[inside]
+    def offer(self, routes: Ints) -> None:
+        """Adopt a feasible routing in each part where it serves more than the best so far."""
+        n, nodes, best = self.snapshot.n_cavs, self.network.nodes, self.parts["best"]
+        served = np.bincount(nodes["part"][:n][routes != NO_HOP], minlength=len(nodes))
+        for part in (served[n:] > best).nonzero()[0]:
+            inside = (nodes["part"][:n] == n + part).nonzero()[0]
+            best[part], nodes["best_parent"][inside] = served[n + part], routes[inside]
 
     def decision(self, last_hops: Ints | None) -> Decision:
         """Return the best routes, as near to these next hops as they can be, and the bound."""
@@ -74,7 +84,7 @@ class Solver:
             self.parts["bound"][part] -= 1
         elif outcome == ASSIGNED:
             # Either the assignment can be routed, or links bind and the relaxation has no more to say.
-            self.offer(part, self._route(assignment(proof, len(self.network.nodes))))
+            self.offer(self._route(assignment(proof, len(self.network.nodes))))
             self._proofs[part] = None
 
     def _route(self, labels: Ints) -> Ints:

@@ -1,5 +1,8 @@
 """Few route changes: old next hops are kept, and new ones chosen to last, wherever that costs no CAV."""
 
+from collections.abc import Iterator
+from itertools import count, repeat
+
 import numpy as np
 
 from agents.forest import attach, can_move, drop, move, next_below, room_without, root_of
@@ -20,22 +23,19 @@ class LastHops:
     """Each CAV's last next hop, by id: one that comes back from an outage through it has not changed its route."""
 
     def __init__(self) -> None:
-        self._hops: dict[str, str | None] = {}
+        self._ids: tuple[str, ...] = ()
+        self._hops: Ints = np.empty(0, np.int64)
 
     def recall(self, snapshot: Snapshot) -> Ints:
         """Return the routes in force, with the last next hop for each CAV that has none now."""
-        ids, routes = snapshot.node_ids, snapshot.routes.tolist()
-        numbers: dict[str | None, int] = {name: number for number, name in enumerate(ids)}
-        self._hops = {
-            cav: self._hops.get(cav) if hop == NO_HOP else ids[hop]
-            for cav, hop in zip(snapshot.cav_ids, routes, strict=True)
-        }
-        return np.array([numbers.get(hop, NO_HOP) for hop in self._hops.values()], np.int64)
-
-
-def links_in(snapshot: Snapshot, routes: Ints) -> Floats:
-    """Return link scores that allow the links of these routes and no others."""
-    return np.where(routes[snapshot.link_from] == snapshot.link_to, 0.0, -np.inf)
+        ids = snapshot.node_ids
+        numbers = dict(zip(ids, count()))
+        # The last entry of both arrays stands for NO_HOP, and for nodes that have left.
+        now = np.array([*map(numbers.get, self._ids, repeat(NO_HOP)), NO_HOP], np.int64)
+        last = np.full(len(ids) + 1, NO_HOP)
+        last[now[: len(self._hops)]] = now[self._hops]
+        self._ids, self._hops = ids, np.where(snapshot.routes == NO_HOP, last[: snapshot.n_cavs], snapshot.routes)
+        return self._hops
 
 
 def favouring(snapshot: Snapshot, old: Ints, costs: Floats) -> Floats:
@@ -60,13 +60,25 @@ def _rank(costs: Floats, link_from: Ints, link_to: Ints, old: Ints, has_link: Bo
 def steadied(snapshot: Snapshot, routes: Ints, last_hops: Ints) -> Ints:
     """Return feasible routes that serve as many CAVs as the given ones, on their last or on lasting links."""
     old, frailty = sealed(last_hops, np.int64), _frailty(snapshot)
-    network, served = network_of(snapshot), routes != NO_HOP
-    grow(network, np.where(served[snapshot.link_from], favouring(snapshot, old, frailty), -np.inf))
-    if np.count_nonzero(routes_of(network) != NO_HOP) < np.count_nonzero(served):
+    scores, served = favouring(snapshot, old, frailty), np.count_nonzero(routes != NO_HOP)
+    for allowed in _ever_fewer_links(snapshot, routes):
         network = network_of(snapshot)
-        grow(network, links_in(snapshot, routes))
+        grow(network, np.where(allowed, scores, -np.inf))
+        if np.count_nonzero(routes_of(network) != NO_HOP) == served:
+            break
     _steady(network, old, snapshot.routes, frailty)
     return routes_of(network)
+
+
+def _ever_fewer_links(snapshot: Snapshot, routes: Ints) -> Iterator[Bools]:
+    """Yield the links of the served CAVs, then those that keep each with its RSU, and last those of the routes."""
+    tails, heads = snapshot.link_from, snapshot.link_to
+    yield (routes != NO_HOP)[tails]
+    ends = np.concatenate((routes, np.arange(snapshot.n_cavs, snapshot.n_cavs + snapshot.n_rsus), [NO_HOP]))
+    for _ in range(snapshot.n_cavs.bit_length()):
+        ends = ends[ends]
+    yield ends[tails] == ends[heads]
+    yield routes[tails] == heads
 
 
 def _frailty(snapshot: Snapshot) -> Floats:

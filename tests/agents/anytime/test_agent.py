@@ -5,11 +5,13 @@ import numpy as np
 import pytest
 
 from agents.anytime.agent import Anytime, improve
+from agents.anytime.core import core_of
 from agents.anytime.handover import hand_over
 from agents.anytime.proof import ASSIGNED, REFUTED, new_proof, refute
 from agents.anytime.search import search
 from agents.anytime.solver import Solver
 from agents.bound import upper_bound
+from agents.greedy import Greedy, construct
 from agents.milp import Milp
 from agents.problem import NO_HOP
 from agents.scoring import score
@@ -93,6 +95,72 @@ def test_a_spent_budget_still_gives_routes_and_a_bound():
     snapshot = city(0, 200, 4, 4)
     decision = Anytime(budget_ms=1e-6).decide(snapshot)
     assert 0.9 * decision.bound < served(snapshot, decision) <= decision.bound
+
+
+def routes_in_force(snapshot, rng):
+    """Yield none, nonsense, and feasible routes that waste the capacity on the largest demands."""
+    yield snapshot.routes
+    yield rng.integers(-1, len(snapshot.node_ids), snapshot.n_cavs)
+    yield construct(snapshot, snapshot.demand_mbps[snapshot.link_from])
+
+
+def jam(seed):
+    return city(seed, 600, 4, 5, rsu_mbps=300, range_m=130)
+
+
+def varied(snapshot, rng):
+    """Return it with a hop limit, narrow, one-way or missing links, ties and zeros among its demands, or a full RSU."""
+    demands = [snapshot.demand_mbps, snapshot.demand_mbps.round(-1), (snapshot.demand_mbps - 7).clip(0)]
+    kept = rng.random(snapshot.n_links) < rng.choice([1, 0.7])
+    links = {name: array[kept] for name, array in vars(snapshot).items() if name.startswith("link_")}
+    links["link_capacity_mbps"] /= rng.choice([1, 10, 80])
+    return replace(
+        snapshot,
+        demand_mbps=demands[rng.integers(3)],
+        rsu_capacity_mbps=snapshot.rsu_capacity_mbps * rng.choice([0, 0.3, 1, 1], snapshot.n_rsus),
+        max_hops=rng.choice([None, None, 1, 2, 5]),
+        **links,
+    )
+
+
+@pytest.mark.parametrize(("draw", "count"), [(tiny, 300), (lambda seed: city(seed, 90, 3, 3, 200), 40), (jam, 24)])
+def test_it_never_serves_fewer_than_greedy_nor_more_than_its_bound(draw, count):
+    agents = Anytime(effort=0), Anytime(effort=2), Anytime(budget_ms=1e-6), Anytime(budget_ms=0.5)
+    for seed in range(count):
+        rng = np.random.default_rng(seed)
+        snapshot = draw(seed) if draw is tiny else varied(draw(seed), rng)
+        least = served(snapshot, Greedy().decide(snapshot))
+        for routes in routes_in_force(snapshot, rng):
+            for agent in agents:
+                decision = agent.decide(snapshot.with_routes(routes))
+                assert least <= served(snapshot, decision) <= decision.bound, seed
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_in_a_jam_a_little_effort_comes_near_the_ceiling_and_much_loses_nothing(seed):
+    snapshot = jam(seed)
+    stale = snapshot.with_routes(construct(snapshot, snapshot.demand_mbps[snapshot.link_from]))
+    assert core_of(stale).snapshot.n_links < snapshot.n_links / 4
+    little, much = (Anytime(effort=effort).decide(stale) for effort in (10, 170))
+    assert 0.96 * upper_bound(snapshot) <= served(snapshot, little) <= served(snapshot, much)
+    assert served(snapshot, much) <= much.bound <= upper_bound(snapshot) <= little.bound
+
+
+def test_in_a_jam_routes_stay_put_unless_more_are_served():
+    snapshot = jam(0)
+    first = Anytime(effort=150).decide(snapshot)
+    second = Anytime(effort=0).decide(snapshot.with_routes(first.next_hop))
+    assert second.next_hop.tolist() == first.next_hop.tolist()
+
+
+def test_a_core_takes_in_a_costly_relay_only_if_those_behind_it_pay_for_it():
+    # Capacity runs out at a demand of 10. Relay 0 loses 1 and brings in 4 × 0.5; relay 5 loses 1 for 0.5.
+    demands = [20, 5, 5, 5, 5, 20, 5, *[10] * 20]
+    links = [(cav, 0, 99) for cav in (1, 2, 3, 4)] + [(6, 5, 99)] + [(cav, 27, 99) for cav in (0, 5, *range(7, 27))]
+    snapshot = build(demands, [50], links)
+    core = core_of(snapshot, min_links=0)
+    assert (core.price, core.bound) == (0.1, 7)
+    assert core.nodes[:-1][core.pays].tolist() == [0, 1, 2, 3, 4]
 
 
 def test_a_limit_on_effort_is_repeatable_and_more_effort_serves_more():
