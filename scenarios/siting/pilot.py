@@ -1,10 +1,11 @@
 """Where a SUMO scenario's own vehicles drive: seen in a short run of plain SUMO, in a process of its own."""
 
 import logging
-import subprocess
+import math
 from collections import Counter
 from collections.abc import Generator
 from contextlib import closing, suppress
+from subprocess import DEVNULL, PIPE, Popen
 from xml.etree import ElementTree
 
 import numpy as np
@@ -24,38 +25,50 @@ def pilot_positions(city: CityMap, warm_up_s: float) -> Floats:
     """Return the positions (n, 2) of vehicles on surface roads, at even times from the first after the warm-up."""
     logging.getLogger("cosim").info("%s: watching its traffic, to find sites for the RSUs", city.origin)
     surface = set(city.edges.ids.tolist()) - set(city.tunnel_edges)
+    begin_s, step_s = _time_s(city, "begin", 0), _time_s(city, "step-length", 1)
+    start_s, period_s = (math.ceil(time_s / step_s) * step_s for time_s in (warm_up_s, PERIOD_S))  # or none is written
     seen: Counter[tuple[str, float, float]] = Counter()
-    watched_s = 0
-    with closing(_moments(city, warm_up_s)) as moments:
+    watched_s = 0.0
+    with closing(_moments(city, begin_s + start_s, period_s)) as moments:
         for count, moment in enumerate(moments):
             seen.update(
                 (vehicle.attrib["id"], float(vehicle.attrib["x"]), float(vehicle.attrib["y"]))
                 for vehicle in moment.iter("vehicle")
                 if vehicle.get("lane", "").rpartition("_")[0] in surface
             )
-            watched_s += PERIOD_S * bool(seen)
-            if watched_s >= WATCH_S or count * PERIOD_S > PATIENCE_S:
+            watched_s += period_s * bool(seen)
+            if watched_s >= WATCH_S or count * period_s > PATIENCE_S:
                 break
-    driving = [spot[1:] for spot in seen.elements() if seen[spot] * PERIOD_S < PARKED_S]
+    driving = [spot[1:] for spot in seen.elements() if seen[spot] * period_s < PARKED_S]
     return np.array(driving, float).reshape(-1, 2)
 
 
-def _moments(city: CityMap, warm_up_s: float) -> Generator[ElementTree.Element, None, None]:
-    """Yield SUMO's floating car data. It is stopped from outside, since an earlier `--end` would condense flows."""
+def _time_s(city: CityMap, option: str, default_s: float) -> float:
     from sumolib.miscutils import parseTime
 
-    begin = ElementTree.parse(city.sumo_file).find(".//begin")
-    begin_s = warm_up_s + (0 if begin is None else parseTime(begin.attrib["value"]))
+    given = ElementTree.parse(city.sumo_file).find(f".//{option}")
+    return default_s if given is None else float(parseTime(given.attrib["value"]))
+
+
+def _moments(city: CityMap, begin_s: float, period_s: float) -> Generator[ElementTree.Element, None, None]:
+    """Yield SUMO's floating car data. It is stopped from outside, since an earlier `--end` would condense flows."""
     line = command(
         *("sumo", "-c", city.sumo_file, "--seed=0", "--random=false", "--no-step-log", "--no-warnings"),
         *("--xml-validation=never", "--xml-validation.net=never", "--xml-validation.routes=never"),
         *("--fcd-output=stdout", "--fcd-output.attributes=x,y,lane", "--device.ssm.file=NUL"),
-        *(f"--device.fcd.begin={begin_s}", f"--device.fcd.period={PERIOD_S}", "--device.fcd.probability=1"),
+        *(f"--device.fcd.begin={begin_s:.3f}", f"--device.fcd.period={period_s:.3f}", "--device.fcd.probability=1"),
     )
-    with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=environment()) as sumo:
+    # Ctrl-C would end it quietly, and a cut-off pilot would be cached; in a session of its own it is spared.
+    with Popen(line, stdout=PIPE, stderr=DEVNULL, env=environment(), start_new_session=True) as sumo:
         assert sumo.stdout is not None
         try:
-            with suppress(ElementTree.ParseError):  # SUMO gave up; the run itself will report why
+            with suppress(ElementTree.ParseError):  # if SUMO refuses its input, the run itself says why
                 yield from top_level(sumo.stdout)
+            sumo.communicate()
+            if sumo.returncode not in (0, 1):
+                raise OSError(
+                    f"{city.origin}: SUMO stopped with status {sumo.returncode} while finding sites for the RSUs; "
+                    "try again, or give the positions in rsus.sites"
+                )
         finally:
             sumo.kill()

@@ -14,7 +14,7 @@ from scenarios.maps.frame import Frame
 from scenarios.maps.load import load_map
 from scenarios.rsus import place_rsus
 from scenarios.schema import MapSpec, RsuSpec
-from scenarios.siting import coverage, presence
+from scenarios.siting import coverage, pilot, presence
 from scenarios.siting.sight import Walls
 from scenarios.sumo_programs import run_program
 
@@ -151,6 +151,7 @@ def test_sites_are_spread_and_see_more_of_a_real_run_than_random_ones(city):
         (flow("south", 0, 900, 20) + flow("north", 900, 9000), "", 120, "south"),
         (flow("south", 0, 900) + flow("north", 900, 9000, 20), "", 1200, "north"),
         (flow("south", 0, 3000) + flow("north", 3000, 9000, 20), '<begin value="1:00:00"/>', 120, "north"),
+        (flow("north", 0, 900), '<step-length value="0.4"/>', 100.1, "north"),
         (flow("north", 2000, 9000), "", 120, "north"),
         ('<trip id="t" depart="100" from="north" to="north"/>', "", 120, "north"),
         (
@@ -161,7 +162,7 @@ def test_sites_are_spread_and_see_more_of_a_real_run_than_random_ones(city):
             "north",
         ),
     ],
-    ids=["busier", "too late", "warm-up", "begin", "late start", "one trip", "parked"],
+    ids=["busier", "too late", "warm-up", "begin", "odd times", "late start", "one trip", "parked"],
 )
 def test_a_sumo_scenario_is_sited_by_its_own_traffic_after_the_warm_up(tmp_path, routes, settings, warm_up_s, road):
     assert roads_of(sites(highways(tmp_path, routes, settings), warm_up_s, count=1)) == [road]
@@ -172,6 +173,15 @@ def test_no_site_is_in_a_tunnel(tmp_path):
     assert roads_of(sites(city, count=5) + sites(city, count=5, site_seed=1)) == ["south"] * 10
     with pytest.raises(InputError, match=r"rsus\.count: 200 RSUs .* has 10\d; .* rsus\.sites"):
         sites(city, count=200)
+
+
+def test_a_pilot_that_is_killed_is_reported_and_not_cached(tmp_path, monkeypatch):
+    city = highways(tmp_path, flow("north", 0, 800))
+    with monkeypatch.context() as patch:
+        patch.setattr(pilot, "command", lambda *_: ["sh", "-c", "kill -9 $$"])
+        with pytest.raises(OSError, match="status -9"):
+            sites(city, count=1)
+    assert roads_of(sites(city, count=1)) == ["north"]
 
 
 def test_without_traffic_the_roads_decide(tmp_path):
