@@ -45,12 +45,21 @@ class _Policy:
         self.snapshot, self.reply = snapshot, self.simulation.clock.event()
         return Answer((yield self.reply), self._latency_us)
 
-    def run_until_asked(self) -> None:
+    def run_until_asked(self, world: simpy.Process) -> None:
+        """Run until the next decision, or until the process that steps the world has ended."""
         self.reply = None
-        while self.reply is None and not self.simulation.finished.triggered:
+        while self.reply is None and not world.triggered:
             self.simulation.clock.step()
-        if self.simulation.finished.triggered and not self.simulation.finished.ok:
-            raise cast(BaseException, self.simulation.finished.value)
+        if world.triggered and not world.ok:
+            raise cast(BaseException, world.value)
+
+    def look_ahead(self) -> None:
+        """Take the snapshot that a longer episode would show next, or the last where saved snapshots run out."""
+        simulation = self.simulation
+        self.run_until_asked(simulation.clock.process(simulation.overrun()))
+        if self.reply is None:
+            self.snapshot = simulation.snapshot.with_routes(simulation.seats[0].referee.routes_for(simulation.snapshot))
+        self.reply = None
 
 
 class RelayEnv(gymnasium.Env[Observation, Ints]):
@@ -90,6 +99,7 @@ class RelayEnv(gymnasium.Env[Observation, Ints]):
         latency = self.scenario.decision.latency
         self._policy = _Policy(0 if latency == "measured" else ms_to_us(latency))
         self._episode = ExitStack()
+        self._final_figures: dict[str, object] | None = None
 
     @property
     def snapshot(self) -> Snapshot:
@@ -104,7 +114,7 @@ class RelayEnv(gymnasium.Env[Observation, Ints]):
 
     def figures(self) -> dict[str, object]:
         """Return the episode's figures so far, as an agent has them in summary.json."""
-        return self._policy.simulation.seats[0].figures()
+        return self._final_figures or self._policy.simulation.seats[0].figures()
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -116,7 +126,8 @@ class RelayEnv(gymnasium.Env[Observation, Ints]):
         scenario = self.scenario.model_copy(update={"seed": run_seed})
         opening = open_simulation(scenario, self._city, {"policy": self._policy}, Stopwatch())
         self._policy.simulation = self._episode.enter_context(opening)
-        self._policy.run_until_asked()
+        self._final_figures = None
+        self._policy.run_until_asked(self._policy.simulation.finished)
         return self._observe()
 
     def step(self, action: Ints) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
@@ -125,10 +136,13 @@ class RelayEnv(gymnasium.Env[Observation, Ints]):
         ledger = self._policy.simulation.seats[0].ledger
         served_us, present_us = ledger.served_us, ledger.present_us
         self._policy.reply.succeed(self._routes(np.asarray(action)))
-        self._policy.run_until_asked()
+        self._policy.run_until_asked(self._policy.simulation.finished)
         reward = (ledger.served_us - served_us) / max(1, ledger.present_us - present_us)
+        if truncated := self._policy.simulation.finished.triggered:
+            self._final_figures = self.figures()
+            self._policy.look_ahead()
         observation, info = self._observe()
-        return observation, reward, False, self._policy.simulation.finished.triggered, info
+        return observation, reward, False, truncated, info
 
     def close(self) -> None:
         self._policy.reply = None

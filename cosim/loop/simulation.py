@@ -83,11 +83,20 @@ class Simulation:
             self._close_step()
             if self.index + 1 == self.scenario.n_steps or not self.active_seats:
                 return
-            old, self.step = self.step.snapshot, next(self._steps)
-            self.index += 1
-            new = self.step.snapshot
-            self.snapshot = self._show(None if new.cav_ids is old.cav_ids else Carry(old, new))
-            self._after(self.scenario.decision.report_delay_ms, Phase.PUBLISH, self._publish, self.index, self.snapshot)
+            self._open_step(next(self._steps))
+
+    def overrun(self) -> ProcessGenerator:
+        """Step a finished simulation on while there are steps, for what its players see next. It spoils the figures."""
+        for step in self._steps:
+            self._open_step(step)
+            yield self.clock.at((self.index + 1) * self.scenario.step_us, Phase.STEP)
+            self._close_step()
+
+    def _open_step(self, step: Step) -> None:
+        old, new, self.step = self.step.snapshot, step.snapshot, step
+        self.index += 1
+        self.snapshot = self._show(None if new.cav_ids is old.cav_ids else Carry(old, new))
+        self._after(self.scenario.decision.report_delay_ms, Phase.PUBLISH, self._publish, self.index, self.snapshot)
 
     def _control(self, seat: Seat) -> ProcessGenerator:
         """Decide on the newest snapshot not yet seen; the routes take effect once the latency has passed."""
@@ -152,7 +161,7 @@ class Simulation:
         with self._watch("referee"):
             for seat in self.active_seats:
                 seat.referee.settle(self.clock.now_us)
-            for seat in self.active_seats if self.index >= 0 else ():
+            for seat in self.active_seats if 0 <= self.index < self.scenario.n_steps else ():
                 seat.ledger.close_step(self.step.n_vehicles, self.snapshot.n_cavs, self.snapshot.n_links)
         for observer in self.observers:
             observer(self)

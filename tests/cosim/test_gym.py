@@ -37,6 +37,29 @@ def test_observations_and_rewards_by_hand(tmp_path):
     assert [outcome[1:4] for outcome in outcomes] == [(0, False, False), (0.75, False, False), (0.5, False, True)]
 
 
+@pytest.mark.parametrize("overrides", [{}, {"decision__latency": 2500}, {"decision__report_delay_ms": 1200}])
+def test_a_truncated_episode_ends_on_what_a_longer_one_shows_next(overrides):
+    def observations(duration_s):
+        with cosim.RelayEnv(tiny(duration_s=duration_s, **overrides)) as env:
+            agent, seen, truncated = cosim.make_agent("greedy"), [env.reset(seed=1)], False
+            while not truncated:
+                observation, _, _, truncated, info = env.step(env.action_for(agent.decide(env.snapshot).next_hop))
+                seen.append((observation, info))
+        return seen
+
+    short = observations(3)
+    np.testing.assert_equal(short, observations(8)[: len(short)])
+
+
+@pytest.mark.parametrize("duration_s", [1, 2])
+def test_so_does_one_on_saved_snapshots_until_they_run_out(tmp_path, duration_s):
+    path = write_lines(tmp_path / "two.jsonl", [line("aR"), line("aR", "ab")])
+    with cosim.RelayEnv(path, {"duration_s": duration_s}, max_cavs=2) as env:
+        env.reset()
+        *_, (observation, _, _, truncated, info) = (env.step(np.array([2, -1])) for _ in range(duration_s + 1))
+    assert (truncated, info["cavs"], observation["routes"].tolist()) == (True, 2, [2, -1])
+
+
 def test_too_many_cavs_are_an_error_not_a_silent_cut(tmp_path):
     with pytest.raises(cosim.InputError, match="larger max_cavs"):
         cosim.RelayEnv(write_lines(tmp_path / "two.jsonl", [line("", "ab")]), max_cavs=1).reset()
