@@ -15,6 +15,7 @@ from cosim.studies.store import read_record
 
 MAX_FIGURES = 60_000  # in one view; a larger one is left to means.csv and differences.csv
 MOST_LISTED = 100  # failures, and warnings
+MOST_EVENTS = 20  # the recoveries from later ones are left to the CSV files too
 _INTERVAL = ("seeds", "mean", "low", "high")
 
 Settings = dict[str, list[tuple[str, str]]]
@@ -23,7 +24,8 @@ Settings = dict[str, list[tuple[str, str]]]
 def write_study_report(result: StudyResult) -> None:
     """Write report.html into the study's folder."""
     runs = result.facts["runs"]
-    metrics = [metric for metric in result.metrics if result.grid[metric].notna().any()]
+    late_events = set([metric for metric in result.metrics if metric.startswith("recovery_s.")][MOST_EVENTS:])
+    metrics = [metric for metric in result.metrics if metric not in late_events and result.grid[metric].notna().any()]
     keys = [key for key in result.keys if key != "group" and result.grid[key].nunique(dropna=False) > 1]
     write_page(
         result.folder / "report.html",

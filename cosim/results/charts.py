@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cosim.results.style import INK, Look, curve, figure, literal, looks, shortened
-from cosim.results.table import Summary, caption, describe_event, events_of
+from cosim.results.table import Summary, all_events, caption, describe_event, events_of, why_blank
 
 MOST_WIGGLES = 40  # longer runs are drawn as a moving average
 _BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "alignment": "left"}
@@ -76,6 +76,11 @@ def _draw_ceiling(axes: Axes, time_s: pd.Series, ceiling: pd.Series) -> tuple[Ar
 
 
 def _mark_events(axes: Axes, summary: Summary) -> None:
+    """Name a few events; many are ticks along the top."""
+    if (events := all_events(summary)) and not events_of(summary):
+        times_s = sorted({event["time_s"] for event in events})
+        ticks: dict[str, Any] = {"colors": INK, "linewidths": 0.5, "label": f"{len(events):,} events, at the top"}
+        axes.vlines(times_s, 0.98, 1, transform=axes.get_xaxis_transform(), **ticks)
     by_time: dict[float, list[str]] = {}
     for event in events_of(summary):
         by_time.setdefault(event["time_s"], []).append(describe_event(event))
@@ -97,7 +102,7 @@ def _share(rows: pd.DataFrame, column: str, window: int, step_s: float) -> tuple
 
 def _note(summary: Summary, name: str, share: str) -> str:
     figures = summary["agents"][name]
-    return ", failed" if "error" in figures else "" if figures[share] is None else f", {figures[share]:.1%}"
+    return f", {why}" if (why := why_blank(figures)) else "" if figures[share] is None else f", {figures[share]:.1%}"
 
 
 def _mark_misses(strip: Axes, steps: pd.DataFrame, agents: dict[str, Look], step_s: float) -> None:

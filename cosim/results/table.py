@@ -1,10 +1,14 @@
 """The comparison table, and the captions that go with every output."""
 
+import statistics
 import textwrap
 from collections.abc import Mapping
 from typing import Any
 
 Summary = Mapping[str, Any]
+
+MOST_EVENT_COLUMNS = 8  # the recoveries from more events are summed up
+MOST_EVENT_MARKS = 20  # times that are marked and named on a time axis
 
 # A heading, where the figure is in an agent's summary, and its format. Columns that a run lacks are left out.
 _COLUMNS = (
@@ -22,6 +26,11 @@ _COLUMNS = (
     ("speed km/h", "mean_speed_kmh", "{:.1f}"),
     ("time lost", "time_lost_share", "{:.1%}"),
     ("in fallback", "fallback_share", "{:.1%}"),
+)
+_POOLED_RECOVERIES = (
+    ("median recovery s", "recoveries.median", "{:.2f}"),
+    ("longest recovery s", "recoveries.longest", "{:.2f}"),
+    ("events not recovered from", "recoveries.none", "{}"),
 )
 
 
@@ -41,16 +50,39 @@ def flatten(figures: Mapping[str, Any]) -> dict[str, Any]:
 def table_cells(summary: Summary) -> list[list[str]]:
     """Return the headings and then a row for each agent."""
     agents = {name: flatten(figures) for name, figures in summary["agents"].items()}
-    recoveries = [
-        (f"recovery s: {describe_event(event)} at {event['time_s']:g} s", f"recovery_s.{number}", "{:.2f}")
-        for number, event in enumerate(events_of(summary), 1)
-    ]
+    if len(events := all_events(summary)) <= MOST_EVENT_COLUMNS:
+        recoveries = [
+            (f"recovery s: {describe_event(event)} at {event['time_s']:g} s", f"recovery_s.{number}", "{:.2f}")
+            for number, event in enumerate(events, 1)
+        ]
+    else:
+        recoveries = list(_POOLED_RECOVERIES)
+        agents = {name: flat | _pooled(summary["agents"][name].get("events")) for name, flat in agents.items()}
     columns = [column for column in (*_COLUMNS, *recoveries) if any(column[1] in flat for flat in agents.values())]
     rows = [["agent", *(heading for heading, _, _ in columns)]]
     for name, flat in agents.items():
         cells = ("–" if flat.get(key) is None else form.format(flat[key]) for _, key, form in columns)
-        rows.append([name + " (failed)" * ("error" in flat), *cells])
+        rows.append([f"{name} ({why})" if (why := why_blank(flat)) else name, *cells])
     return rows
+
+
+def _pooled(events: list[dict[str, Any]] | None) -> dict[str, Any]:
+    """The median and the longest are of the events that the agent has recovered from."""
+    if not events:
+        return {}
+    times_s = [event["recovery_s"] for event in events if event["recovery_s"] is not None]
+    return {
+        "recoveries.median": statistics.median(times_s) if times_s else None,
+        "recoveries.longest": max(times_s, default=None),
+        "recoveries.none": f"{len(events) - len(times_s):,} of {len(events):,}",
+    }
+
+
+def why_blank(figures: Mapping[str, Any]) -> str:
+    """Say why an agent has no figures, if so."""
+    return (
+        "failed" if "error" in figures else f"stopped at {figures['stopped_s']:g} s" if "stopped_s" in figures else ""
+    )
 
 
 def table_text(summary: Summary) -> str:
@@ -92,6 +124,12 @@ def update_s(summary: Summary) -> float:
 
 
 def events_of(summary: Summary) -> list[dict[str, Any]]:
+    """Return the events to name on a time axis: none where their labels would hide the curves."""
+    events = all_events(summary)
+    return events if len({event["time_s"] for event in events}) <= MOST_EVENT_MARKS else []
+
+
+def all_events(summary: Summary) -> list[dict[str, Any]]:
     return next((figures["events"] for figures in summary["agents"].values() if figures.get("events")), [])
 
 

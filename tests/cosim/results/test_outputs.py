@@ -111,3 +111,12 @@ def test_runs_that_start_together_get_folders_of_their_own(tmp_path, monkeypatch
         assert len({first, second, third}) == 3
         (second / "summary.json").touch()
     assert list(tmp_path.glob("results/*")) == [tmp_path / second]
+
+
+def test_many_events_are_summed_up_in_the_table_and_are_ticks_in_the_plot(tmp_path):
+    events = [{"time_s": k / 10, "rsu": "R", "load": k % 2 / 2} for k in range(1, 31)]
+    result = play(tmp_path, [line("aR")] * 4, events=events)
+    assert str(result).split()[-5:] == ["0.00", "0.00", "0", "of", "30"] and "recovery_s.30" in result.table()
+    axes = result.plot_connectivity().axes[0]
+    assert "30 events, at the top" in [text.get_text() for text in axes.get_legend().texts]
+    assert [text.get_text() for text in axes.texts] == ["no deadline misses"]
