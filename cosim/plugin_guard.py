@@ -99,4 +99,9 @@ class Guarded:
 
     def _call(self, method: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
         with self.guard():
-            return method(*arguments, **keywords)
+            try:
+                return method(*arguments, **keywords)
+            except (Exception, KeyboardInterrupt):
+                raise
+            except BaseException as error:  # such as SystemExit, which would pass for the command's own end
+                raise RuntimeError(f"{type(self.plugin).__name__} raised {error!r}") from error

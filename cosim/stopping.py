@@ -30,13 +30,11 @@ def one_interrupt() -> Iterator[None]:
 
 
 @contextmanager
-def uninterrupted() -> Iterator[None]:
-    """Put a Ctrl-C off until the block has ended."""
-    came = []
-    with _handled_by(lambda *_: came.append(True)):
-        yield
-    if came:
-        _interrupt()
+def uninterrupted() -> Iterator[list[KeyboardInterrupt]]:
+    """Yield a list that takes each Ctrl-C in the block, for the caller to raise when it is ready."""
+    interrupts: list[KeyboardInterrupt] = []
+    with _handled_by(lambda *_: interrupts.append(KeyboardInterrupt())):
+        yield interrupts
 
 
 def _interrupt(*_: object) -> None:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Collection, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +11,17 @@ from cosim.loop.clock import Stopwatch
 from cosim.loop.players import TimedAgent
 from cosim.loop.session import city_for, open_simulation
 from cosim.loop.simulation import Seat, Simulation
+from cosim.loop.threads import watching_threads
 from cosim.plugins import make_agents
 from cosim.results import provenance
 from cosim.results.exports import check_exports, exporters
-from cosim.results.folder import check_free
+from cosim.results.folder import check_free, sole_use
 from cosim.results.frames import FrameRecorder
+from cosim.results.journal import Journal
 from cosim.results.notices import collected_warnings
 from cosim.results.result import FORMAT, Result, write_figures, write_pictures
+from cosim.results.spans import is_whole, mark_short_spans
+from cosim.stopping import one_interrupt, uninterrupted
 from scenarios.load import load_scenario
 from scenarios.maps.city import CityMap
 from scenarios.recording import recorded_map
@@ -49,32 +53,40 @@ def run(
     scenario = scenario if isinstance(scenario, Scenario) else load_scenario(scenario)
     folder = None if out is None else Path(out)
     watch = Stopwatch()
-    stop: BaseException | None = None
-    with collected_warnings() as warnings:
-        with watch.setting_up():
-            made = make_agents(scenario, agents)
-            scenario = scenario.model_copy(update={"agents": tuple(made)})
-            check_exports(save, scenario, len(made), folder)
-            if folder:
-                check_free(folder)
-            contest = _Contest(scenario, city or city_for(scenario), watch, gui, progress)
-        try:
-            with exporters(save, folder or Path(), contest.map_facts) as observers:
-                stop = contest.play(made, observers)
-        except OSError as error:  # a full disk: the exports are dropped, which makes room for the figures
-            if not contest.has_steps:
-                raise
-            stop = error
-    result = contest.result(stop is None, warnings)
-    if folder:
-        try:
-            write_figures(result, folder)
-            write_pictures(result, folder)
-        except OSError as error:
-            stop = stop or error
-    if stop:
-        vars(stop)["result"] = result
-        raise stop
+    with one_interrupt(), sole_use(folder, check_free) if folder else nullcontext(), ExitStack() as ending:
+        with collected_warnings() as warnings, watching_threads(scenario):
+            with watch.setting_up():
+                made = make_agents(scenario, agents)
+                scenario = scenario.model_copy(update={"agents": tuple(made)})
+                check_exports(save, scenario, len(made), folder)
+                contest = _Contest(scenario, city or city_for(scenario), watch, gui, progress, warnings)
+                journal = Journal(folder, contest.head(), contest.news) if folder else None
+            stops: list[BaseException] = []
+            try:
+                with exporters(save, folder or Path(), contest.map_facts) as observers:
+                    try:
+                        contest.play(made, [journal, *observers] if journal else observers)
+                    except BaseException as error:
+                        stops.append(stop := _cause(error))
+                        if isinstance(stop, OSError) or not contest.has_steps:  # in either case, no export is kept
+                            raise stop from stop.__cause__
+                    finally:
+                        late_stops = ending.enter_context(uninterrupted())
+            except OSError as error:  # a full disk: the exports are dropped, which makes room for the figures
+                if not contest.has_steps:
+                    raise
+                stops = [error]  # which names the file
+        result = contest.result(complete=not stops)
+        if folder and journal:
+            try:
+                write_figures(result, folder)
+                journal.delete()
+                write_pictures(result, folder)
+            except OSError as error:
+                stops.append(error)
+        for stop in (*stops, *late_stops):
+            vars(stop)["result"] = result
+            raise stop
     return result
 
 
@@ -95,7 +107,9 @@ class _Contest:
         watch: Stopwatch,
         gui: bool,
         progress: Callable[[int, int], None] | None,
+        warnings: list[str],
     ) -> None:
+        self._warnings = warnings
         self.seats: list[Seat] = []
         self.map_facts = provenance.map_facts(city) if city else recorded_map(scenario.recording or Path())
         self._scenario, self._city, self._watch, self._gui, self._progress = scenario, city, watch, gui, progress
@@ -108,18 +122,7 @@ class _Contest:
     def has_steps(self) -> bool:
         return any(seat.ledger.n_closed for seat in self.seats)
 
-    def play(self, agents: Mapping[str, Agent], observers: list[Callable[[Simulation], None]]) -> BaseException | None:
-        """Return what stopped the run early. It is raised instead if no step is done, or if a file is cut off."""
-        try:
-            self._play(agents, observers)
-        except (Exception, KeyboardInterrupt) as error:
-            stop = _cause(error)
-            if isinstance(stop, OSError) or not self.has_steps:
-                raise stop from stop.__cause__
-            return stop
-        return None
-
-    def _play(self, agents: Mapping[str, Agent], observers: list[Callable[[Simulation], None]]) -> None:
+    def play(self, agents: Mapping[str, Agent], observers: list[Callable[[Simulation], None]]) -> None:
         for group in self._groups:
             players = {name: TimedAgent(name, agents[name], self._scenario, self._watch) for name in group}
             self._recorders.append(FrameRecorder())
@@ -138,18 +141,30 @@ class _Contest:
             n_steps = self._scenario.n_steps
             self._progress((len(self._recorders) - 1) * n_steps + simulation.index + 1, len(self._groups) * n_steps)
 
-    def result(self, complete: bool, warnings: list[str]) -> Result:
-        summary: dict[str, Any] = {
+    def head(self) -> dict[str, Any]:
+        """Return the summary of the run so far, without its agents."""
+        return {
             "format": FORMAT,
             "scenario": self._scenario.model_dump(mode="json"),
             "versions": provenance.versions(self._scenario.radio.channel if self._city else ""),
             "machine": provenance.machine(),
             "map": self.map_facts,
+            "complete": False,
+        } | self.news()
+
+    def news(self) -> dict[str, Any]:
+        wall_s = {part: round(self._watch.wall_s[part], 6) for part in _WALL_PARTS}
+        return {"warnings": list(self._warnings), "wall_s": wall_s}
+
+    def result(self, complete: bool) -> Result:
+        summary: dict[str, Any] = self.head() | {
             "complete": complete and any(not seat.error for seat in self.seats),
-            "warnings": warnings,
-            "wall_s": {part: round(self._watch.wall_s[part], 6) for part in _WALL_PARTS},
             "agents": {seat.name: seat.figures() for seat in self.seats},
         }
+        rows = {seat.name: seat.ledger.rows() for seat in self.seats}
+        mark_short_spans(summary, rows)
+        for warning in summary["warnings"][len(self._warnings) :]:
+            log.warning("%s", warning)
         frames = {name: frames for recorder in self._recorders for name, frames in recorder.frames.items()}
-        vehicles = {seat.name: seat.per_vehicle.rows() for seat in self.seats if not seat.error}
-        return Result(summary, {seat.name: seat.ledger.rows() for seat in self.seats}, frames, self._city, vehicles)
+        vehicles = {seat.name: seat.per_vehicle.rows() for seat in self.seats if is_whole(summary["agents"][seat.name])}
+        return Result(summary, rows, frames, self._city, vehicles)

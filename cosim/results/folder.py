@@ -11,9 +11,19 @@ from pathlib import Path
 
 from scenarios.errors import InputError
 
+JOURNAL = "journal.jsonl"
 _LOCK = ".lock"
 _RESULT_FILES = (
-    *("summary.json", "steps.csv", "snapshots.jsonl.gz", "links.csv.gz", "runs.csv", "study.json"),
+    *(
+        "summary.json",
+        JOURNAL,
+        "steps.csv",
+        "vehicles.csv",
+        "snapshots.jsonl.gz",
+        "links.csv.gz",
+        "runs.csv",
+        "study.json",
+    ),
     *("connectivity.png", "latency.png", "map.png", "report.html", "replay.json.gz"),
 )
 
@@ -73,7 +83,6 @@ def check_free(folder: Path) -> None:
     for name in _RESULT_FILES:
         if (folder / name).exists():
             raise InputError(f"{folder} already holds a result ({name}); choose another --out, or delete it first")
-    _check_writable(folder)
 
 
 def _check_writable(folder: Path) -> None:

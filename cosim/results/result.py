@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cosim.results.folder import check_free
+from cosim.results.folder import check_free, sole_use
 from cosim.results.frames import MAX_GLIDE_S, Frame, Scenery, moved_on
 from cosim.results.table import flatten, table_text
 from cosim.results.text import spreadsheet_text
@@ -99,9 +99,9 @@ class Result:
 
     def save(self, folder: str | Path) -> None:
         """Write the summary, the steps, the plots and the report into a folder that holds no result yet."""
-        check_free(Path(folder))
-        write_figures(self, Path(folder))
-        write_pictures(self, Path(folder))
+        with sole_use(Path(folder), check_free):
+            write_figures(self, Path(folder))
+            write_pictures(self, Path(folder))
 
 
 def write_figures(result: Result, folder: Path) -> None:

@@ -15,6 +15,7 @@ from pydantic import BaseModel, Field, ValidationError
 from shapely.errors import ShapelyError
 
 from cosim.results import replay
+from cosim.results.folder import JOURNAL
 from cosim.results.frames import Backdrop, Frame
 from cosim.results.result import FORMAT, VEHICLE_COLUMNS, Result
 from cosim.results.table import table_text
@@ -53,9 +54,14 @@ class _Summary(BaseModel):
 
 
 def load_result(folder: str | Path) -> Result:
-    """Read the result that a run wrote into a folder. Without replay.json.gz there, it has no frames and no map."""
+    """Read the result that a run wrote into a folder. Without replay.json.gz there, it has no frames and no map.
+
+    Of a run that was killed or has crashed, it reads the steps that the journal holds.
+    """
     folder = Path(folder)
     if not (folder / "summary.json").is_file():
+        if (folder / JOURNAL).is_file():
+            return _read_journal(folder / JOURNAL)
         cause = "holds no summary.json" if folder.is_dir() else "is not a folder"
         raise InputError(f"{folder} {cause}; give the folder that a run wrote its results to")
     summary = _read_summary(folder / "summary.json")
@@ -99,6 +105,15 @@ def _read_summary(path: Path) -> dict[str, Any]:
         _Summary.model_validate(summary)
         table_text(summary)  # formats every figure, and so finds those that are not numbers
     return summary
+
+
+def _read_journal(path: Path) -> Result:
+    from cosim.results.journal import read_journal  # which loads the simulator
+
+    with _reading(path):
+        summary, rows = read_journal(path)
+        _Summary.model_validate(_checked(summary, path, FORMAT))
+    return Result(summary, rows, {}, None, {})
 
 
 def _read_table(path: Path, columns: tuple[str, ...]) -> pd.DataFrame:

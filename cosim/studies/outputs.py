@@ -10,6 +10,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from cosim.report.study import write_study_report
+from cosim.results.folder import JOURNAL
 from cosim.results.style import save
 from cosim.studies import tables
 from cosim.studies.results import StudyResult
@@ -25,7 +26,7 @@ _FILES = (*tables.FILES, "plots", "report.html", INDEX)  # the index goes last, 
 def check_folder(folder: Path) -> None:
     """Refuse a folder where the study would overwrite something other than a study."""
     if not ((folder / INDEX).exists() and (folder / "store").is_dir()) and read_index(folder) is None:
-        for name in ("summary.json", *_FILES):
+        for name in ("summary.json", JOURNAL, *_FILES):
             if (folder / name).exists():
                 raise InputError(f"{folder} holds {name}, which is not from a study; choose another --out")
 

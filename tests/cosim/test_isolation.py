@@ -3,6 +3,7 @@
 import os
 import random
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -163,3 +164,25 @@ def test_any_exception_but_ctrl_c_is_the_agents_own(place, error):
     else:
         raising, greedy = run(names).summary["agents"].values()
         assert error.rpartition(".")[2] in raising["error"] and greedy["connectivity"] == 1
+
+
+def test_a_thread_that_computes_between_decisions_is_named():
+    over = threading.Event()
+
+    def spin():
+        while not over.is_set():
+            pass
+
+    class Restless:
+        def reset(self, seed):
+            threading.Thread(target=spin, name="planner").start()
+
+        def decide(self, snapshot): ...
+
+    try:
+        result = cosim.run(
+            cosim.load_scenario("four.jsonl", {"agents": ["it"], "duration_s": 1}), agents={"it": Restless()}
+        )
+    finally:
+        over.set()
+    assert "thread computes between decisions (planner)" in result.summary["warnings"][-1]

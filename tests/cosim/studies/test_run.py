@@ -1,4 +1,5 @@
 import json
+import logging
 import signal
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import pytest
 import cosim
 from cosim.cli import app
 from cosim.results.folder import sole_use
+from cosim.studies.metrics import describe, metrics_of
 from tests.cosim.staging import TINY, tiny
 from tests.cosim.studies.studying import has_ended, wait_for, write_study
 
@@ -152,7 +154,8 @@ def test_a_script_needs_no_main_guard_and_reaches_for_no_other_machine(tmp_path,
         "print(cosim.run_study('study.toml', plots=['reachability']))\n"
     )
     done = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True, timeout=120)
-    assert (done.returncode, done.stderr) == (0, "") and done.stdout.split()[-2:] == ["ten", "10.0"]
+    assert done.stderr.count("\n") == 1 and "frozen for each step" in done.stderr
+    assert done.returncode == 0 and done.stdout.split()[-2:] == ["ten", "10.0"]
     assert (tmp_path / "results" / "study" / "plots" / "reachability_by_scenario.pdf").exists()
 
 
@@ -166,3 +169,21 @@ def test_a_folder_that_holds_something_else_is_left_alone(tmp_path):
         assert list(out.iterdir()) == [out / name]
     with pytest.raises(cosim.InputError, match="cannot write to"), sole_use(study):
         pass
+
+
+@pytest.mark.parametrize("tables", [{}, {"delivery": {}}, {"feedback": {}}])
+def test_the_metrics_that_plot_accepts_are_those_of_a_run_and_have_labels(tables):
+    scenario = tiny(duration_s=2, events=[{"time_s": 1, "rsu": "rsu0", "action": "fail"}], **tables)
+    assert set(metrics_of(scenario)) == {*cosim.run(scenario).table(), "cavs"}
+    assert all(describe(metric).label[0].isupper() for metric in metrics_of(scenario))
+
+
+def test_the_runs_warnings_are_shown_once_and_kept(tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("cosim"), "propagate", True)
+    study = write_study(tmp_path, 'events = [{ time_s = 99, rsu = "R", action = "fail" }]', '"greedy"')
+    for _ in ("fresh", "resumed"):
+        caplog.clear()
+        cosim.run_study(study, out=tmp_path / "out", workers=1)
+        kept = json.loads((tmp_path / "out" / "study.json").read_text())["warnings"]
+        assert sum("after the run's end" in warning for warning in kept) == 1
+        assert [caplog.text.count(warning) for warning in kept] == [1] * len(kept)
