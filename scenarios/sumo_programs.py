@@ -52,7 +52,7 @@ def environment() -> dict[str, str]:
 
 def complaint(log: str) -> str:
     """Return the cause of a failure, on one line, from what a SUMO program wrote."""
-    if "error while loading shared libraries" in log:
+    if "error while loading shared libraries" in log or "cannot open shared object file" in log:
         return f"{log.strip()}. {SYSTEM_LIBRARIES}"
     lines = [line.strip() for line in log[max(log.find("Error:"), 0) :].splitlines()]
     told = [line.removeprefix("Error: ") for line in lines if line and not line.startswith(("Quitting", "Warning"))]

@@ -7,20 +7,17 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from cosim.traffic.census import Census
 from radio.scene import Floats
 from scenarios.demand import Demand, Trip
 from scenarios.errors import InputError
-from scenarios.maps.city import CityMap
+from scenarios.maps.city import NOT_ON_STREETS, CityMap
 from scenarios.schema import Scenario, TrafficSpec
 
 QUEUED_M = 15.0  # a district is refused a target that leaves each vehicle less lane than this
 FILL_S = 120.0  # how long a district may take to fill
 STUCK_S = 120  # a vehicle that stands this long at the head of a queue leaves the road
 _BY_CURRENT_TRAVEL_TIMES = 1  # TraCI's ROUTING_MODE_AGGREGATED
-_NOT_ON_STREETS = {  # SUMO's vehicle classes
-    *("rail", "rail_urban", "rail_electric", "rail_fast", "subway", "cable_car"),
-    *("ship", "aircraft", "drone", "pedestrian", "wheelchair", "container"),
-}
 
 
 class Fleet(Protocol):
@@ -109,21 +106,34 @@ class ScenarioFleet:
         for key in ("vehicles", "mix"):
             if getattr(scenario.traffic, key) != getattr(TrafficSpec(), key):
                 logging.getLogger("cosim").warning("traffic.%s has no effect: %s has its own traffic", key, city.origin)
+        self._scenario = scenario
         self._classes: dict[str, str] = {}
-        self.options = ["-c", str(city.sumo_file), "--end=-1", "--device.ssm.file=NUL"]
+        # Its end time stays, since SUMO spreads flows up to it. Stepped from outside, SUMO does not stop there.
+        self.options = ["-c", str(city.sumo_file), "--device.ssm.file=NUL"]
+        self.census: Census | None = None
 
     def start(self, api: Any) -> None:
-        self._vehicles = api.vehicle
+        self._vehicles, self.census = api.vehicle, Census(api, self._scenario)
 
     def top_up(self) -> None:
         """SUMO starts the scenario's trips by itself."""
+        assert self.census
+        self.census.count_departures()
 
     def size_m(self, vehicle: str) -> Floats:
         vehicles = self._vehicles
         return np.array([vehicles.getLength(vehicle), vehicles.getWidth(vehicle), vehicles.getHeight(vehicle)])
 
     def off_road(self, ids: Sequence[str], speed_mps: Floats) -> list[int]:
+        assert self.census
         vehicles = self._vehicles
         self._classes = {vehicle: self._classes.get(vehicle) or vehicles.getVehicleClass(vehicle) for vehicle in ids}
-        parked = [row for row in np.flatnonzero(speed_mps <= 0).tolist() if vehicles.isStoppedParking(ids[row])]
-        return parked + [row for row, kind in enumerate(self._classes.values()) if kind in _NOT_ON_STREETS]
+        standing = np.flatnonzero(speed_mps <= 0).tolist()
+        absent = {row: "vehicles while parked" for row in standing if vehicles.isStoppedParking(ids[row])}
+        for row, kind in enumerate(self._classes.values()):
+            if kind in NOT_ON_STREETS:
+                absent[row] = f"vehicles of class {kind}"
+        for row, what in absent.items():
+            self.census.left_out[what].add(ids[row])
+        self.census.look(on_road=len(ids) > len(absent))
+        return list(absent)

@@ -2,30 +2,56 @@
 
 import logging
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from xml.etree import ElementTree
 
 from cosim.traffic import window
 from cosim.traffic.fleet import Fleet, ScenarioFleet, SteadyFleet
-from cosim.traffic.sumo import Refused, Sumo, TrafficError, start_sumo
+from cosim.traffic.sumo import Refused, TrafficError, start_sumo
+from cosim.traffic.sumo_log import traffic_changes
 from cosim.traffic.traffic import Traffic
 from scenarios.errors import InputError
 from scenarios.maps.city import CityMap
+from scenarios.maps.sumo_config import is_true
 from scenarios.schema import Scenario
 
 __all__ = ["Traffic", "TrafficError", "open_traffic"]
 
-_QUIET = ("--no-step-log", "--no-warnings", "--duration-log.disable")
+_QUIET = ("--no-step-log", "--duration-log.disable")
 _UNVALIDATED = ("--xml-validation=never", "--xml-validation.net=never", "--xml-validation.routes=never")
 
 
-def _check_not_empty(sumo: Sumo, scenario: Scenario, city: CityMap) -> None:
-    moment = f"traffic.warm_up_s = {scenario.traffic.warm_up_s:g} after its begin time"
-    if not sumo.api.simulation.getMinExpectedNumber():
-        raise InputError(f"{city.origin}: no vehicle is left at {moment}; shorten the warm-up, or check its routes")
-    if not sumo.api.vehicle.getIDCount():
-        fix = "if its traffic starts later, set <begin> in it"
-        logging.getLogger("cosim").warning("%s: no vehicle is on the road yet at %s; %s", city.origin, moment, fix)
+def _warn(city: CityMap, findings: Iterable[str]) -> None:
+    for finding in findings:
+        logging.getLogger("cosim").warning("%s: %s", city.origin, finding)
+
+
+def _overruled(scenario: Scenario, city: CityMap) -> Iterator[str]:
+    own = {option.tag: option.get("value", "") for option in ElementTree.parse(city.sumo_file).iter()}
+    if is_true(own.get("random", "")):
+        yield "its option random has no effect; SUMO takes the run's seed"
+    elif own.get("seed", str(scenario.seed)) != str(scenario.seed):
+        yield f"SUMO takes the run's seed in place of its own; for the traffic of plain SUMO, set seed = {own['seed']}"
+
+
+def _pass_on(city: CityMap, log: Iterable[bytes]) -> None:
+    if changes := traffic_changes(log):
+        _warn(city, [f"SUMO dropped or changed traffic: {changes}. Plain `sumo -c` lists every case"])
+
+
+@contextmanager
+def _accounted_for(fleet: ScenarioFleet, scenario: Scenario, city: CityMap) -> Iterator[None]:
+    """Refuse a SUMO scenario whose traffic is over before the run, and after the block tell what it was."""
+    assert fleet.census
+    if cause := fleet.census.why_over():
+        raise InputError(f"{city.origin}: {cause}")
+    _warn(city, (*city.warnings, *_overruled(scenario, city)))
+    try:
+        yield
+    finally:
+        _warn(city, fleet.census.findings())
 
 
 @contextmanager
@@ -33,14 +59,16 @@ def open_traffic(scenario: Scenario, city: CityMap, gui: bool = False) -> Iterat
     """Start SUMO on the map and warm the traffic up. However the block ends, SUMO ends with it."""
     if gui and not os.environ.get("DISPLAY"):
         raise InputError("--gui: DISPLAY is not set; run it on a desktop, over ssh -X or under xvfb-run")
-    fleet: Fleet = ScenarioFleet(scenario, city) if city.source == "sumo" else SteadyFleet(scenario, city)
+    own = ScenarioFleet(scenario, city) if city.source == "sumo" else None
+    fleet: Fleet = own or SteadyFleet(scenario, city)
     options = [*fleet.options, f"--seed={scenario.seed}", "--random=false", *_QUIET, *_UNVALIDATED]
     options += window.OPTIONS if gui else ()
+    # Steady traffic takes vehicles out of jams by design, so SUMO's warnings are of no interest there.
+    listener = partial(_pass_on, city) if own else None
     try:
-        with start_sumo(options, scenario.traffic.interface == "libsumo", gui) as sumo:
+        with start_sumo(options, scenario.traffic.interface == "libsumo", gui, listener) as sumo:
             traffic = Traffic(sumo, fleet, scenario, city, gui)
-            if city.source == "sumo":
-                _check_not_empty(sumo, scenario, city)
-            yield traffic
+            with _accounted_for(own, scenario, city) if own else nullcontext():
+                yield traffic
     except Refused as error:
         raise InputError(f"{city.origin}: SUMO refused it: {error}") from None

@@ -1,4 +1,4 @@
-"""One running SUMO, in this process or behind a socket."""
+"""One running SUMO, in this process, in a child over pipes, or behind a socket."""
 
 import io
 import os
@@ -7,20 +7,25 @@ import socket
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from functools import partial
 from itertools import chain
+from operator import itemgetter
 from tempfile import TemporaryFile
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 
+from cosim.traffic.child import CallFailed, Remote, libsumo_child, running
 from radio.scene import Floats
 from scenarios.errors import InputError
-from scenarios.sumo_programs import SYSTEM_LIBRARIES, command, complaint, environment
+from scenarios.sumo_programs import SYSTEM_LIBRARIES, command, complaint, data_folders, environment
 
 _LIBSUMO = threading.Lock()  # libsumo holds one simulation per process
 _PORT_ATTEMPTS = 5
+# Calls a native function of libsumo for each vehicle. libsumo.vehicle wraps each in a Python one, at twice the cost.
+_Each = Callable[[str, Sequence[str]], Iterable[Any]]
 
 
 class TrafficError(RuntimeError):
@@ -40,7 +45,7 @@ class Motion(NamedTuple):
 
 
 class Sumo(NamedTuple):
-    api: Any  # the libsumo module or a TraCI connection, which have the same methods
+    api: Any  # the libsumo module, its stand-in for a child's, or a TraCI connection, which have the same methods
     motion: Callable[[Sequence[str]], Motion]
     height_m: Callable[[Sequence[str]], Floats]  # of the road under each vehicle's front bumper
     failures: tuple[type[Exception], ...]  # what the API raises when SUMO fails
@@ -48,8 +53,13 @@ class Sumo(NamedTuple):
 
 
 @contextmanager
-def start_sumo(options: list[str], in_process: bool, gui: bool) -> Iterator[Sumo]:
-    """Run SUMO for the length of the block; over the socket if libsumo is not wanted, or is taken."""
+def start_sumo(
+    options: list[str], libsumo: bool, gui: bool, listener: Callable[[Iterable[bytes]], None] | None
+) -> Iterator[Sumo]:
+    """Run SUMO for the length of the block, and then give the lines of its warnings to the listener, if there is one.
+
+    Only a window, or not wanting libsumo, opens a socket. While this process's libsumo is taken, a child's is used.
+    """
     for option in options:
         # SUMO splits a path at commas, and expands %20 and ${NAME} in it.
         if os.sep in option and (found := re.search(r",|%[0-9a-fA-F]{2}|\$\{", option)):
@@ -58,17 +68,36 @@ def start_sumo(options: list[str], in_process: bool, gui: bool) -> Iterator[Sumo
                 "package in folders without"
             )
     with ExitStack() as stack:
-        log = stack.enter_context(TemporaryFile())
-        if in_process and not gui and _LIBSUMO.acquire(blocking=False):
+        log, warnings = stack.enter_context(TemporaryFile()), stack.enter_context(TemporaryFile())
+        here = libsumo and not gui and _LIBSUMO.acquire(blocking=False)
+        if here:
             stack.callback(_LIBSUMO.release)
+        options = [*options, "--no-warnings"]  # this leaves --error-log complete
+        if listener:
+            # A child is killed, and only its stderr is written at once. libsumo's stderr is our own.
+            options.append(f"--error-log=/dev/fd/{warnings.fileno()}" if here else "--error-log=stderr")
+            stack.callback(lambda: listener(_rewound(warnings if here else log)))
+        if here:
             yield stack.enter_context(_in_process(options, log))
+        elif libsumo and not gui:
+            yield stack.enter_context(_over_pipes(options, log))
         else:
             yield stack.enter_context(_over_socket("sumo-gui" if gui else "sumo", options, log))
 
 
-def _said(log: IO[bytes]) -> str:
+def _rewound(log: IO[bytes]) -> IO[bytes]:
     log.seek(0)
-    return complaint(log.read().decode(errors="replace"))
+    return log
+
+
+def _said(log: IO[bytes]) -> str:
+    return complaint(_rewound(log).read().decode(errors="replace"))
+
+
+def _explain_child(process: "subprocess.Popen[bytes]", log: IO[bytes], error: Exception) -> str:
+    with suppress(subprocess.TimeoutExpired):
+        return f"it ended with status {process.wait(timeout=1)}. {_said(log)}".strip()
+    return complaint(str(error))
 
 
 @contextmanager
@@ -84,35 +113,73 @@ def _stderr_into(log: IO[bytes]) -> Iterator[None]:
 
 
 @contextmanager
+def _finding_its_data() -> Iterator[None]:
+    """Point libsumo at the data of SUMO's own wheel: its PROJ cannot read the database that it would choose."""
+    saved = {name: os.environ.get(name) for name in data_folders()}
+    try:
+        os.environ.update(data_folders())
+        yield
+    finally:
+        for name, value in saved.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value
+
+
+def _motion(each: _Each, ids: Sequence[str]) -> Motion:
+    count = len(ids)
+    return Motion(
+        np.fromiter(chain.from_iterable(each("vehicle_getPosition", ids)), float, 2 * count).reshape(-1, 2),
+        np.fromiter(each("vehicle_getAngle", ids), float, count),
+        np.fromiter(each("vehicle_getSpeed", ids), float, count),
+    )
+
+
+def _height_m(each: _Each, ids: Sequence[str]) -> Floats:
+    return np.fromiter(map(itemgetter(2), each("vehicle_getPosition3D", ids)), float, len(ids))
+
+
+@contextmanager
 def _in_process(options: list[str], log: IO[bytes]) -> Iterator[Sumo]:
     try:
         with redirect_stdout(io.StringIO()):  # it warns there about the version of pyarrow
             import libsumo
     except ImportError as error:
         raise TrafficError(f"libsumo cannot be loaded: {error}. {SYSTEM_LIBRARIES}") from error
-    native = libsumo._libsumo  # libsumo.vehicle wraps each of these functions in a Python one, at twice the cost
 
-    def motion(ids: Sequence[str]) -> Motion:
-        count = len(ids)
-        return Motion(
-            np.fromiter(chain.from_iterable(map(native.vehicle_getPosition, ids)), float, 2 * count).reshape(-1, 2),
-            np.fromiter(map(native.vehicle_getAngle, ids), float, count),
-            np.fromiter(map(native.vehicle_getSpeed, ids), float, count),
-        )
-
-    def height_m(ids: Sequence[str]) -> Floats:
-        return np.fromiter((native.vehicle_getPosition3D(vehicle)[2] for vehicle in ids), float, len(ids))
+    def each(name: str, ids: Sequence[str]) -> Iterable[Any]:
+        return map(getattr(libsumo._libsumo, name), ids)
 
     failures = (libsumo.TraCIException, libsumo.FatalTraCIError)
     try:
         try:
-            with _stderr_into(log):
+            with _stderr_into(log), _finding_its_data():
                 libsumo.start(["sumo", *options])
         except failures as error:
             raise Refused(_said(log) or complaint(str(error))) from None
-        yield Sumo(libsumo, motion, height_m, failures, lambda error: complaint(str(error)))
+        yield Sumo(libsumo, partial(_motion, each), partial(_height_m, each), failures, lambda e: complaint(str(e)))
     finally:
         libsumo.close()
+
+
+@contextmanager
+def _over_pipes(options: list[str], log: IO[bytes]) -> Iterator[Sumo]:
+    with libsumo_child(log) as pipes:
+
+        def each(name: str, ids: Sequence[str]) -> Iterable[Any]:
+            return pipes.call(f"_libsumo.{name}", list(zip(ids)))
+
+        api, explain = Remote(pipes), partial(_explain_child, pipes.process, log)
+        try:
+            api.isLoaded()
+        except CallFailed as error:
+            raise TrafficError(f"libsumo could not start in a child process: {explain(error)}") from None
+        try:
+            api.start(["sumo", *options])
+        except CallFailed as error:
+            raise Refused(_said(log) or complaint(str(error))) from None
+        yield Sumo(api, partial(_motion, each), partial(_height_m, each), (CallFailed,), explain)
 
 
 @contextmanager
@@ -122,11 +189,7 @@ def _over_socket(program: str, options: list[str], log: IO[bytes]) -> Iterator[S
 
     failures = (traci.TraCIException, traci.FatalTraCIError, OSError)
     with _listening(program, options, log) as (process, port):
-
-        def explain(error: Exception) -> str:
-            with suppress(subprocess.TimeoutExpired):
-                return f"it ended with status {process.wait(timeout=1)}. {_said(log)}".strip()
-            return str(error)
+        explain = partial(_explain_child, process, log)
 
         def read(ids: Sequence[str]) -> Floats:
             results = api.vehicle.getAllSubscriptionResults()
@@ -158,25 +221,16 @@ def _over_socket(program: str, options: list[str], log: IO[bytes]) -> Iterator[S
 
 @contextmanager
 def _listening(program: str, options: list[str], log: IO[bytes]) -> Iterator[tuple["subprocess.Popen[bytes]", int]]:
-    """Start SUMO on a free port, and kill it after the block. If this process dies, SUMO ends with the socket."""
+    """Start SUMO on a free port, and kill it after the block."""
     for _ in range(_PORT_ATTEMPTS):
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             port = probe.getsockname()[1]
-        # In a session of its own it is spared Ctrl-C, which is ours to handle.
-        with subprocess.Popen(
-            command(program, *options, f"--remote-port={port}"),
-            stdout=log,
-            stderr=log,
-            env=environment(),
-            start_new_session=True,
-        ) as process:
-            try:
-                if _takes_port(process, port):
-                    yield process, port
-                    return
-            finally:
-                process.kill()
+        line = command(program, *options, f"--remote-port={port}")
+        with running(line, stdout=log, stderr=log, env=environment()) as process:
+            if _takes_port(process, port):
+                yield process, port
+                return
         if "Address already in use" not in _said(log):
             break
     raise TrafficError(f"{program} could not start: {_said(log)}")

@@ -125,10 +125,13 @@ def scenario_checksum(config: Path) -> str:
     return digest.hexdigest()
 
 
-def _silenced(path: Path, names: dict[Path, str]) -> bytes:
+def _silenced(path: Path, names: dict[Path, str]) -> ElementTree.Element:
     """Return an input file with its outputs discarded, and reading the copies of other files."""
     with opened(path) as file:
         root = ElementTree.parse(file).getroot()
+    # SUMO looks for what a rerouter includes in the working folder, so nested includes are put in their place.
+    nested = [(parent, child) for parent in root.iterfind(".//*[include]") for child in parent.findall("include")]
+    inlined = [_silenced(_existing(child.get("href", ""), path), names) for _, child in nested]
     for element in root.iter():
         changes = {key: _NOWHERE for key in ("file", "dest", "output") if element.get(key)}
         if element.tag in _READERS and (name := element.get(_READERS[element.tag])):
@@ -137,7 +140,9 @@ def _silenced(path: Path, names: dict[Path, str]) -> bytes:
             changes["value"] = _NOWHERE
         element.attrib.pop("edgesFile", None)  # it only selects what an output holds
         element.attrib.update(changes)
-    return bytes(ElementTree.tostring(root, encoding="utf-8"))
+    for (parent, child), content in zip(nested, inlined, strict=True):
+        parent[list(parent).index(child)] = content
+    return root
 
 
 def _copy_inputs(config: Path, folder: Path) -> dict[str, str]:
@@ -150,8 +155,10 @@ def _copy_inputs(config: Path, folder: Path) -> dict[str, str]:
         for k, path in enumerate(contents)
     }
     for path, content in contents.items():
-        may_name_files = _XML.match(content) and _MAY_NAME_FILES.search(content)
-        (folder / names[path]).write_bytes(_silenced(path, names) if may_name_files else content)
+        if _XML.match(content) and _MAY_NAME_FILES.search(content):
+            ElementTree.ElementTree(_silenced(path, names)).write(folder / names[path], encoding="utf-8")
+        else:
+            (folder / names[path]).write_bytes(content)
     for copy, path in _emission_files(config).items():
         (folder / copy).parent.mkdir(parents=True, exist_ok=True)
         (folder / copy).write_bytes(path.read_bytes())

@@ -1,4 +1,5 @@
 import math
+import os
 import re
 
 import numpy as np
@@ -9,6 +10,7 @@ from scenarios.errors import InputError
 from scenarios.maps.bundle import pack_map, unpack_map
 from scenarios.maps.load import load_map
 from scenarios.schema import Scenario
+from scenarios.sumo_programs import run_program
 from tests.scenarios.maps.towns import HOUSE, car, sumo_scenario
 
 both_interfaces = pytest.mark.parametrize("interface", ["libsumo", "traci"])
@@ -114,6 +116,15 @@ def test_polygons_in_metres_and_in_degrees(tmp_path):
     assert city.buildings.outlines[0].bounds == pytest.approx((100, 50, 111.13, 61.05), abs=0.01)
 
 
+@both_interfaces
+def test_a_projection_by_its_code_runs_whatever_proj_lib_says(tmp_path, monkeypatch, interface):
+    monkeypatch.setenv("PROJ_LIB", "/no/such/folder")
+    config, net = sumo_scenario(tmp_path), tmp_path / "road.net.xml"
+    net.write_text(net.read_text().replace('projParameter="!"', 'projParameter="EPSG:25832"'))
+    assert steps(config, 1, interface=interface)[0].ids == ("a",)
+    assert os.environ["PROJ_LIB"] == "/no/such/folder"
+
+
 def test_an_edge_with_a_tunnel_parameter_is_below_ground(tmp_path):
     config, net = sumo_scenario(tmp_path, car("a") + car("b", edges="north")), tmp_path / "road.net.xml"
     before, tag, north = net.read_text().partition('<edge id="north"')
@@ -135,6 +146,26 @@ def test_roads_and_vehicles_have_the_heights_of_the_net(tmp_path, interface):
         ids = traffic.step().ids
         bumper_x_m = traffic.sumo.motion(ids).bumper_xy_m[0, 0]
         assert traffic.sumo.height_m(ids) == pytest.approx([100 + bumper_x_m / 50, 0], abs=0.1)
+
+
+@pytest.mark.parametrize("kind", ["tram", "bicycle"])
+def test_tunnels_hold_trams_and_bicycles_even_in_their_junctions(tmp_path, kind):
+    routes = f'<vType id="k" vClass="{kind}" length="2" maxSpeed="2"/>'
+    routes += '<trip id="under" type="k" depart="0" departPos="-12" from="in" to="out"/>'
+    config = sumo_scenario(tmp_path, routes + car("a"))
+    (tmp_path / "n.xml").write_text(
+        '<nodes><node id="p" x="0" y="90"/><node id="q" x="90" y="90"/><node id="r" x="90" y="190"/></nodes>'
+    )
+    edge = f'<edge id="{{}}" from="{{}}" to="{{}}" allow="{kind}"><param key="tunnel" value="yes"/></edge>'
+    (tmp_path / "e.xml").write_text(f"<edges>{edge.format('in', 'p', 'q')}{edge.format('out', 'q', 'r')}</edges>")
+    options = ("-s", "road.net.xml", "-n", "n.xml", "-e", "e.xml", "-o", "road.net.xml")
+    run_program("netconvert", *options, folder=tmp_path, subject="tunnel")
+    roads = set()
+    with opened(config) as traffic:
+        for _ in range(12):
+            assert traffic.step().in_tunnel.tolist() == [False, True]
+            roads.add(traffic.sumo.api.vehicle.getRoadID("under"))
+    assert roads == {"in", ":q_0", "out"}
 
 
 def test_an_edited_route_file_is_noticed(tmp_path):
