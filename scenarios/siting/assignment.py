@@ -13,18 +13,21 @@ from scenarios.schema import TrafficSpec
 from scenarios.siting.roads import Samples
 
 TRIPS = (256, 1024)  # the fewest and the most that are drawn; between them, one for every four edges
-JUNCTION_S = 3.0  # lost at the end of each edge
-QUEUE_M = 30.0  # the stretch on which it is lost
+JUNCTION_S = 3.0  # what the choice of a route charges for each junction
+WAIT_S = 4.0  # at a junction that other traffic enters too
+QUEUE_M = 30.0  # the stretch on which vehicles wait
 LONGEST_S = 400.0  # no search for routes goes further
 _BATCH = 64
 
 
 def steady_presence(city: CityMap, samples: Samples) -> Floats:
     """Return the time that vehicles spend on each sample, driving and waiting, in any unit."""
-    edge, length_m = samples.edge, samples.length_m
+    edge, length_m, passes = samples.edge, samples.length_m, _passes(city)
+    _, junction = np.unique(city.edges.end_xy_m @ (1, 1j), return_inverse=True)
+    meets_traffic = np.bincount(junction, passes)[junction] > passes
     queued_m = (QUEUE_M - samples.to_end_m).clip(0, length_m)
-    waiting_s = JUNCTION_S * queued_m / np.bincount(edge, queued_m)[edge].clip(1)
-    return np.asarray(_passes(city)[edge] * (length_m / city.edges.speed_mps[edge] + waiting_s))
+    waiting_s = WAIT_S * meets_traffic[edge] * queued_m / np.bincount(edge, queued_m)[edge].clip(1)
+    return np.asarray(passes[edge] * (length_m / city.edges.speed_mps[edge] + waiting_s))
 
 
 def _passes(city: CityMap) -> Floats:
