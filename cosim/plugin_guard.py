@@ -22,6 +22,13 @@ class _Global(NamedTuple):
     seed: Callable[[int], object] | None = None
 
 
+def _numpy_state() -> dict[str, Any]:
+    state: dict[str, Any] = dict(np.random.get_state(legacy=False))  # noqa: NPY002
+    if "key" in state["state"]:  # which is set ten times faster from a list than from an array
+        state["state"]["key"] = state["state"]["key"].tolist()
+    return state
+
+
 def _torch() -> Any:
     return sys.modules["torch"]
 
@@ -30,7 +37,7 @@ def _torch() -> Any:
 _GLOBALS = {
     "os": _Global(os.getcwd, os.chdir),
     "random": _Global(random.getstate, random.setstate, random.seed),
-    "numpy": _Global(np.random.get_state, np.random.set_state, np.random.seed),
+    "numpy": _Global(_numpy_state, np.random.set_state, np.random.seed),
     "torch": _Global(
         lambda: _torch().get_rng_state().numpy(),
         lambda state: _torch().set_rng_state(_torch().from_numpy(state)),

@@ -21,7 +21,7 @@ Settings = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="Set a scenario key, dotted, to a TOML value. May be repeated."),
 ]
 
-_results: TextIO = sys.stdout
+_results: TextIO | None = None  # the real stdout, while a command runs
 
 
 class StderrHandler(logging.Handler):
@@ -37,7 +37,8 @@ def show(text: object) -> None:
     print(text, file=_results, flush=True)
 
 
-def _reserve_stdout() -> None:
+@contextmanager
+def _stdout_reserved() -> Iterator[None]:
     """Keep stdout for `show`, and lead its descriptor to stderr for good: plug-ins' threads and children write on."""
     global _results
     _results = sys.stdout
@@ -45,6 +46,13 @@ def _reserve_stdout() -> None:
         _results.flush()
         _results = os.fdopen(os.dup(1), "w", encoding=_results.encoding, errors=_results.errors)
         os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    except BrokenPipeError:  # as in `cosim solve … | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), _results.fileno())
+    finally:
+        _results = None
 
 
 def guarded(command: Callable[..., None]) -> Callable[..., None]:
@@ -54,12 +62,9 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
     def guard(**options: Any) -> None:
         # A shell leaves the tilde of --out=~/runs alone.
         options |= {name: from_home(value) for name, value in options.items() if isinstance(value, Path)}
-        _reserve_stdout()
         try:
-            with one_interrupt(), redirect_stdout(sys.stderr):
+            with one_interrupt(), _stdout_reserved():
                 command(**options)
-        except BrokenPipeError:  # as in `cosim solve … | head`
-            os.dup2(os.open(os.devnull, os.O_WRONLY), _results.fileno())
         except (InputError, OSError) as error:
             print(f"Error: {error}", file=sys.stderr)
             raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
