@@ -9,7 +9,7 @@ from radio.grid import Grid, empty_grid, lay_out, sort_into_cells, sweep, swept_
 from radio.jit import kernel, step
 from radio.knife_edge import Profile, edge_db, profile_db
 from radio.plane import Points, clamp, cross, dot, length, unit
-from radio.scene import Bools, Floats, Motion, Scene, Vehicles, still
+from radio.scene import Bools, Floats, Ints, Motion, Scene, Vehicles, still
 
 CELL_M = 24.0
 NOSE_M = 0.5  # the front of an outline tapers to a point over this length
@@ -29,6 +29,7 @@ class Bodies(NamedTuple):
     ground_m: Floats  # (v,)
     in_tunnel: Bools  # (v,)
     radius_m: float  # no corner is farther from its centre
+    blocker: Ints  # (room,) the vehicle of each edge
     edge_along_m: Floats  # (3, room) over the roofs, round the left and round the right
     edge_height_m: Floats  # (3, room) a roof's is above the straight line between the ground at the ray's ends
 
@@ -67,7 +68,7 @@ def make_bodies(scene: Scene, motion: Motion, legs: int = 1) -> tuple[Bodies, Po
     size_m = np.array(motion.first.size_m[:count], np.float64, order="C")
     grid = empty_grid(count, *lay_out(motion.xy_m.view(np.complex128).reshape(-1), CELL_M))
     outlines = np.empty(count, np.complex128), np.empty((count, CORNERS), np.complex128)
-    room = np.empty((3, legs * count)), np.empty((3, legs * count))
+    room = np.empty(legs * count, np.int64), np.empty((3, legs * count)), np.empty((3, legs * count))
     bodies = Bodies(grid, *outlines, size_m, np.empty(count), np.empty(count, np.bool_), _radius_m(size_m), *room)
     return bodies, Poses(motion.xy_m, motion.heading_rad, motion.ground_m, motion.in_tunnel)
 
@@ -98,30 +99,43 @@ def place_bodies(bodies: Bodies, poses: Poses, t: int) -> None:
 
 @step
 def add_blockers(bodies: Bodies, leg: Leg, edges: int) -> int:
-    """Append the knife edges of the vehicles that a leg crosses to the first `edges`, and return how many there are."""
+    """Append the roofs of the vehicles that a leg crosses to the first `edges`, and return how many there are."""
     forward, length_m = unit(leg.end - leg.start), length(leg.end - leg.start)
-    path = sweep(bodies.grid, leg.start, leg.end, bodies.radius_m)
+    path, gap_m = sweep(bodies.grid, leg.start, leg.end, bodies.radius_m), clamp(length_m / 2, 0.0, END_GAP_M)
     for row in range(path.first_row, path.stop_row):
         start, stop = swept_items(bodies.grid, path, row)
         for k in range(start, stop):
             body = bodies.grid.items[k]
-            if _is_aside(bodies, body, leg.start, forward):
-                continue
-            is_obstacle = body != leg.vehicles[0] and body != leg.vehicles[1]
-            if (
-                is_obstacle
-                and bodies.in_tunnel[body] == leg.in_tunnel
-                and _crosses(bodies, body, leg, forward, length_m)
-                and abs(_raised_m(bodies, body, leg, forward, length_m)) <= LEVEL_M
-            ):
-                _set_edges(bodies, body, leg, forward, length_m, edges)
+            if _is_in_the_way(bodies, body, leg, forward, length_m):
+                along_m = dot(forward, bodies.centre[body] - leg.start)
+                bodies.blocker[edges] = body
+                bodies.edge_along_m[0, edges] = leg.before_m + clamp(along_m, gap_m, length_m - gap_m)
+                bodies.edge_height_m[0, edges] = bodies.size_m[body, 2] + _raised_m(
+                    bodies, body, leg, forward, length_m
+                )
                 edges += 1
     return edges
 
 
 @step
+def is_in_the_way(bodies: Bodies, body: int, leg: Leg) -> bool:
+    return _is_in_the_way(bodies, body, leg, unit(leg.end - leg.start), length(leg.end - leg.start))
+
+
+@step
+def _is_in_the_way(bodies: Bodies, body: int, leg: Leg, forward: complex, length_m: float) -> bool:
+    if _is_aside(bodies, body, leg.start, forward) or body == leg.vehicles[0] or body == leg.vehicles[1]:
+        return False
+    if bodies.in_tunnel[body] != leg.in_tunnel or not _crosses(bodies, body, leg, forward, length_m):
+        return False
+    return abs(_raised_m(bodies, body, leg, forward, length_m)) <= LEVEL_M
+
+
+@step
 def _raised_m(bodies: Bodies, body: int, leg: Leg, forward: complex, length_m: float) -> float:
     """Return how far a vehicle's road lies above the straight line between the ground at the leg's ends."""
+    if leg.ground_m[0] == leg.ground_m[1]:
+        return float(bodies.ground_m[body] - leg.ground_m[0])
     share = clamp(dot(forward, bodies.centre[body] - leg.start) / length_m, 0.0, 1.0)
     return float(bodies.ground_m[body] - leg.ground_m[0] - share * (leg.ground_m[1] - leg.ground_m[0]))
 
@@ -136,6 +150,12 @@ def _is_aside(bodies: Bodies, body: int, start: complex, forward: complex) -> bo
 
 @step
 def _crosses(bodies: Bodies, body: int, leg: Leg, forward: complex, length_m: float) -> bool:
+    if bodies.radius_m < dot(forward, bodies.centre[body] - leg.start) < length_m - bodies.radius_m:
+        right_m, left_m = math.inf, -math.inf
+        for k in range(CORNERS):
+            aside_m = cross(forward, bodies.corners[body, k] - leg.start)
+            right_m, left_m = clamp(aside_m, -math.inf, right_m), clamp(aside_m, left_m, math.inf)
+        return (right_m <= 0) & (left_m >= 0)
     enters_m, leaves_m = math.inf, -math.inf
     last = (bodies.corners[body, CORNERS - 1] - leg.start) * forward.conjugate()
     for k in range(CORNERS):
@@ -148,18 +168,16 @@ def _crosses(bodies: Bodies, body: int, leg: Leg, forward: complex, length_m: fl
 
 
 @step
-def _set_edges(bodies: Bodies, body: int, leg: Leg, forward: complex, length_m: float, slot: int) -> None:
+def add_sides(bodies: Bodies, leg: Leg, first: int, stop: int) -> None:
+    """Set the edges round the left and the right of these of a leg's blockers."""
+    forward, length_m = unit(leg.end - leg.start), length(leg.end - leg.start)
     gap_m = clamp(length_m / 2, 0.0, END_GAP_M)
-    for way in range(3):
-        if way == 0:
-            roof_m = bodies.size_m[body, 2] + _raised_m(bodies, body, leg, forward, length_m)
-            edge = complex(dot(forward, bodies.centre[body] - leg.start), roof_m)
-        else:
-            edge = _outer_corner(
-                bodies, body, leg.start, forward, length_m, 1.0 if (way == 1) != leg.mirrored else -1.0
-            )
-        bodies.edge_along_m[way, slot] = leg.before_m + clamp(edge.real, gap_m, length_m - gap_m)
-        bodies.edge_height_m[way, slot] = edge.imag
+    for slot in range(first, stop):
+        for way in range(1, 3):
+            side = 1.0 if (way == 1) != leg.mirrored else -1.0
+            edge = _outer_corner(bodies, bodies.blocker[slot], leg.start, forward, length_m, side)
+            bodies.edge_along_m[way, slot] = leg.before_m + clamp(edge.real, gap_m, length_m - gap_m)
+            bodies.edge_height_m[way, slot] = edge.imag
 
 
 @step
@@ -177,15 +195,19 @@ def _outer_corner(bodies: Bodies, body: int, start: complex, forward: complex, l
 
 
 @step
-def blockage_db(
-    bodies: Bodies, edges: int, length_m: float, heights_m: tuple[float, float], wavelength_m: float
+def over_roofs_db(
+    bodies: Bodies, edges: int, length_m: float, heights_m: tuple[float, float], wavelength_m: float, most_db: float
 ) -> float:
-    """Return the least of the losses over the roofs and round either side, between antennas at these heights."""
+    """Return the loss over the roofs between antennas at these heights. Above `most_db` it may be infinite."""
+    profile = Profile(bodies.edge_along_m[0], bodies.edge_height_m[0], edges, length_m, heights_m[0], heights_m[1])
+    return profile_db(profile, wavelength_m, most_db)
+
+
+@step
+def round_sides_db(bodies: Bodies, edges: int, length_m: float, wavelength_m: float, most_db: float) -> float:
+    """Return the loss round the easier side, or infinity if that exceeds `most_db`. It is never below `GRAZING_DB`."""
     least_db = math.inf
-    for way in range(3):
-        start_m, end_m = heights_m if way == 0 else (0.0, 0.0)
-        profile = Profile(bodies.edge_along_m[way], bodies.edge_height_m[way], edges, length_m, start_m, end_m)
-        least_db = clamp(profile_db(profile, wavelength_m), 0.0, least_db)
-        if least_db <= GRAZING_DB:
-            break
+    for way in range(1, 3):
+        profile = Profile(bodies.edge_along_m[way], bodies.edge_height_m[way], edges, length_m, 0.0, 0.0)
+        least_db = clamp(profile_db(profile, wavelength_m, clamp(most_db, 0.0, least_db)), 0.0, least_db)
     return least_db

@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from radio.bodies import Bodies, Leg, add_blockers, blockage_db, index_bodies
+from radio.bodies import Bodies, Leg, add_blockers, add_sides, index_bodies, over_roofs_db, round_sides_db
 from radio.channel import Paths, radio_keys
 from radio.jit import kernel, step
 from radio.materials import WallMaterial, ground_material, ground_reflection, permittivity, wall_reflection
@@ -126,6 +126,11 @@ def _blockage_db(routes: Routes, k: int, radios: Radios, bodies: Bodies, wavelen
         own = radios.vehicle[source] if leg == 0 else -1, radios.vehicle[target] if leg == order else -1
         mirrored = (leg - (0 < routes.bend[k] <= leg)) % 2 == 1
         ground_m = start_m + climb * before_m, start_m + climb * (before_m + length(b - a))
-        edges = add_blockers(bodies, Leg(a, b, own, ground_m, radios.in_tunnel[source], before_m, mirrored), edges)
+        part = Leg(a, b, own, ground_m, radios.in_tunnel[source], before_m, mirrored)
+        first, edges = edges, add_blockers(bodies, part, edges)
+        add_sides(bodies, part, first, edges)
         before_m += length(b - a)
-    return blockage_db(bodies, edges, before_m, above_ground_m(radios, source, target), wavelength_m) if edges else 0.0
+    if not edges:
+        return 0.0
+    over_db = over_roofs_db(bodies, edges, before_m, above_ground_m(radios, source, target), wavelength_m, math.inf)
+    return min(over_db, round_sides_db(bodies, edges, before_m, wavelength_m, over_db))

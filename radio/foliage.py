@@ -1,5 +1,6 @@
 """How far a ray runs through foliage."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,16 +8,19 @@ import shapely
 
 from radio.grid import cell_of, sweep, swept_items
 from radio.jit import step
-from radio.plane import cross, length
+from radio.plane import Points, cross, length
 from radio.scene import Bools, Footprints
 from radio.walls import Walls, index_walls, merged
+
+_OFF_CENTRE = complex(1 / math.e, 1 / math.pi)  # so that no edge at a round figure runs through a probe
 
 
 class Woods(NamedTuple):
     """The foliage of a map, merged so that overlaps count once."""
 
     edges: Walls
-    is_wooded: Bools  # for each cell of their grid, whether any of it may be foliage
+    probe: Points  # a point in each cell of their grid
+    is_inside: Bools  # whether that point is in foliage
     canopy_m: float  # above the ground: the mean height of the woods
 
 
@@ -25,10 +29,10 @@ def index_woods(foliage: Footprints) -> Woods:
     edges = index_walls(whole)
     grid = edges.grid
     row, column = np.divmod(np.arange(grid.rows * grid.columns), grid.columns)
-    centre = grid.origin + grid.cell_m * (column + 0.5 + 1j * (row + 0.5))
-    is_inside = shapely.contains_xy(shapely.multipolygons(whole.outlines), centre.real, centre.imag)
+    probe = grid.origin + grid.cell_m * (column + 1j * row + _OFF_CENTRE)
+    is_inside = shapely.contains_xy(shapely.multipolygons(whole.outlines), probe.real, probe.imag)
     canopy_m = np.average(foliage.height_m, weights=shapely.area(foliage.outlines)) if len(foliage) else 0.0
-    return Woods(edges, is_inside | (np.diff(grid.starts) > 0), float(canopy_m))
+    return Woods(edges, probe, is_inside, float(canopy_m))
 
 
 @step
@@ -41,9 +45,10 @@ def depth_m(woods: Woods, a: complex, b: complex, heights_m: tuple[float, float]
         return 0.0
     if high_m > woods.canopy_m:
         b = a + (b - a) * ((woods.canopy_m - low_m) / (high_m - low_m))
-    ends_inside = 0.0
-    if woods.is_wooded[cell_of(woods.edges.grid, b)]:
-        ends_inside = _crossings(woods.edges, complex(woods.edges.grid.origin.real - 1, b.imag), b)[0]
+    cell = cell_of(woods.edges.grid, b)
+    ends_inside = 1.0 if woods.is_inside[cell] else 0.0
+    if woods.edges.grid.starts[cell] < woods.edges.grid.starts[cell + 1]:
+        ends_inside += _crossings(woods.edges, woods.probe[cell], b)[0]
     return (ends_inside - _crossings(woods.edges, a, b)[1]) * length(b - a)
 
 

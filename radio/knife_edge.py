@@ -36,8 +36,11 @@ def obstacle_db(above_m: float, before_m: float, after_m: float, wavelength_m: f
 
 
 @step
-def profile_db(profile: Profile, wavelength_m: float) -> float:
-    """Return the loss over the main edges, which form the upper hull, and the nearest edge below each of its spans."""
+def profile_db(profile: Profile, wavelength_m: float, most_db: float = math.inf) -> float:
+    """Return the loss over the main edges, which form the upper hull, and the nearest edge below each of its spans.
+
+    A loss above `most_db` may come back as infinite.
+    """
     loss_db, spread = 0.0, 1.0
     last, here = 0j, complex(0.0, profile.start_height_m)
     while here.real < profile.length_m:
@@ -47,6 +50,8 @@ def profile_db(profile: Profile, wavelength_m: float) -> float:
             before_m, after_m = here.real - last.real, ahead.real - here.real
             loss_db += obstacle_db(_above_m(here, last, ahead), before_m, after_m, wavelength_m)
             spread *= (before_m + after_m) / (before_m if last.real > 0 else profile.length_m)
+        if loss_db > most_db:
+            return math.inf
         last, here = here, ahead
     return loss_db + DB_PER_NEPER / 2 * math.log(spread) if spread > 1 else loss_db
 

@@ -41,11 +41,10 @@ def _look(walls: Walls, radios: Radios, bodies: Bodies, first: Ints, second: Int
         if is_blocked(walls, radios.xy[i], radios.xy[j], radios.height_m[i], radios.height_m[j]):
             link_class[k] = NLOSB
         else:
-            link_class[k] = NLOSV if find_blockers(bodies, radios, i, j) else LOS
+            link_class[k] = NLOSV if add_blockers(bodies, sight_line(radios, i, j), 0) else LOS
 
 
 @step
-def find_blockers(bodies: Bodies, radios: Radios, i: int, j: int) -> int:
-    """Set the knife edges of the vehicles between two radios, and return how many there are."""
+def sight_line(radios: Radios, i: int, j: int) -> Leg:
     ends, ground_m = (radios.vehicle[i], radios.vehicle[j]), (radios.ground_m[i], radios.ground_m[j])
-    return add_blockers(bodies, Leg(radios.xy[i], radios.xy[j], ends, ground_m, radios.in_tunnel[i], 0.0, False), 0)
+    return Leg(radios.xy[i], radios.xy[j], ends, ground_m, radios.in_tunnel[i], 0.0, False)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from radio.bodies import Bodies, index_bodies
+from radio.bodies import Bodies, add_blockers, index_bodies
 from radio.channel import NLOSV, Paths, radio_keys
 from radio.draws import mix, normal, stream, uniform
 from radio.fading import MOST_SIGMAS
@@ -12,7 +12,7 @@ from radio.jit import kernel, step
 from radio.plane import clamp
 from radio.radios import Radios, above_ground_m, apart_m, locate_radios
 from radio.scene import Floats, Ints, Keys, Scene, Vehicles
-from radio.sight import Sight, find_blockers, pairs_in_range
+from radio.sight import Sight, pairs_in_range, sight_line
 
 # By state: LOS, NLOSv, NLOS. The loss is intercept + slope · log10(distance in m) + slope · log10(carrier in GHz).
 INTERCEPT_DB = np.array([38.77, 38.77, 36.85])
@@ -93,7 +93,7 @@ def _shadowing(link_key: np.uint64, apart: complex) -> float:
 @step
 def _tallest_blocker_m(radios: Radios, bodies: Bodies, i: int, j: int) -> float:
     tallest_m = 0.0
-    for edge in range(find_blockers(bodies, radios, i, j)):
+    for edge in range(add_blockers(bodies, sight_line(radios, i, j), 0)):
         tallest_m = clamp(bodies.edge_height_m[0, edge], tallest_m, math.inf)
     return tallest_m
 
