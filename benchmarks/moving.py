@@ -72,7 +72,7 @@ def losses_db(scenario):
     """Return the loss of each pair that is heard at the updates between the steps."""
     city, losses = load_map(scenario.map), {}
     with open_traffic(scenario, city) as traffic:
-        steps = live_steps(scenario, city, traffic, make_channel(scenario), Stopwatch())
+        steps = live_steps(scenario, city, traffic, make_channel(scenario), Stopwatch(), steered=True)
         for index in range(TRACED_S):
             heard = next(steps).heard
             instant = np.repeat(np.arange(len(heard.start) - 1), np.diff(heard.start))

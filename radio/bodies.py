@@ -101,25 +101,34 @@ def place_bodies(bodies: Bodies, poses: Poses, t: int) -> None:
 def add_blockers(bodies: Bodies, leg: Leg, edges: int) -> int:
     """Append the roofs of the vehicles that a leg crosses to the first `edges`, and return how many there are."""
     forward, length_m = unit(leg.end - leg.start), length(leg.end - leg.start)
-    path, gap_m = sweep(bodies.grid, leg.start, leg.end, bodies.radius_m), clamp(length_m / 2, 0.0, END_GAP_M)
+    path = sweep(bodies.grid, leg.start, leg.end, bodies.radius_m)
     for row in range(path.first_row, path.stop_row):
         start, stop = swept_items(bodies.grid, path, row)
         for k in range(start, stop):
             body = bodies.grid.items[k]
             if _is_in_the_way(bodies, body, leg, forward, length_m):
-                along_m = dot(forward, bodies.centre[body] - leg.start)
-                bodies.blocker[edges] = body
-                bodies.edge_along_m[0, edges] = leg.before_m + clamp(along_m, gap_m, length_m - gap_m)
-                bodies.edge_height_m[0, edges] = bodies.size_m[body, 2] + _raised_m(
-                    bodies, body, leg, forward, length_m
-                )
+                roof, bodies.blocker[edges] = _roof(bodies, body, leg, forward, length_m), body
+                bodies.edge_along_m[0, edges], bodies.edge_height_m[0, edges] = leg.before_m + roof.real, roof.imag
                 edges += 1
     return edges
 
 
 @step
-def is_in_the_way(bodies: Bodies, body: int, leg: Leg) -> bool:
-    return _is_in_the_way(bodies, body, leg, unit(leg.end - leg.start), length(leg.end - leg.start))
+def least_loss_db(bodies: Bodies, body: int, leg: Leg, heights_m: tuple[float, float]) -> float:
+    """Return a floor under a leg's blockage, going by one vehicle alone; −inf if that one is not in the way."""
+    forward, length_m = unit(leg.end - leg.start), length(leg.end - leg.start)
+    if not _is_in_the_way(bodies, body, leg, forward, length_m):
+        return -math.inf
+    roof = _roof(bodies, body, leg, forward, length_m)
+    return GRAZING_DB * (roof.imag > heights_m[0] + (heights_m[1] - heights_m[0]) * roof.real / length_m + 1e-6)
+
+
+@step
+def _roof(bodies: Bodies, body: int, leg: Leg, forward: complex, length_m: float) -> complex:
+    """Return a vehicle's roof as an edge: distance along the leg + i·height."""
+    gap_m = clamp(length_m / 2, 0.0, END_GAP_M)
+    along_m = clamp(dot(forward, bodies.centre[body] - leg.start), gap_m, length_m - gap_m)
+    return complex(along_m, bodies.size_m[body, 2] + _raised_m(bodies, body, leg, forward, length_m))
 
 
 @step

@@ -7,7 +7,7 @@ import shapely
 
 from radio.grid import ROUNDING_M, Grid, fill_grid, lay_out, sweep, swept_items
 from radio.jit import step
-from radio.plane import Points, crossing, points
+from radio.plane import Points, crossing, points, unit
 from radio.scene import Floats, Footprints, Ints
 
 CELL_M = 24.0
@@ -92,6 +92,28 @@ def blocking_wall(walls: Walls, a: complex, b: complex, a_height_m: float, b_hei
 def blocks(walls: Walls, k: int, a: complex, b: complex, a_height_m: float, b_height_m: float) -> bool:
     share = crossing(walls.start[k], walls.run[k], a, b - a)
     return bool(0 <= share <= 1 and abs(a_height_m + share * (b_height_m - a_height_m)) <= walls.height_m[k])
+
+
+@step
+def stays_clear(walls: Walls, a: Points, b: Points) -> bool:
+    """Tell whether no wall, however low, comes into a rectangle round all the places of two moving ends."""
+    into_frame = unit(b[0] - a[0]).conjugate()
+    back = ahead = right = left = 0.0
+    for t in range(len(a)):
+        for end in ((a[t] - a[0]) * into_frame, (b[t] - a[0]) * into_frame):
+            back, ahead = min(back, end.real - ROUNDING_M), max(ahead, end.real + ROUNDING_M)
+            right, left = min(right, end.imag - ROUNDING_M), max(left, end.imag + ROUNDING_M)
+    forward = into_frame.conjugate()
+    path = sweep(walls.grid, a[0] + back * forward, a[0] + ahead * forward, max(left, -right))
+    for row in range(path.first_row, path.stop_row):
+        start, stop = swept_items(walls.grid, path, row)
+        for k in range(start, stop):
+            p = (walls.start[k] - a[0]) * into_frame
+            q = p + walls.run[k] * into_frame
+            is_beside = (min(p.imag, q.imag) > left) | (max(p.imag, q.imag) < right)
+            if not (is_beside | (min(p.real, q.real) > ahead) | (max(p.real, q.real) < back)):
+                return False
+    return True
 
 
 @step

@@ -36,7 +36,7 @@ def open_simulation(
         if gui:
             raise InputError("--gui: saved snapshots hold no traffic to show; run the scenario itself")
         warn_if_frozen(scenario.recording)
-        steps = (
+        steps: Iterator[Step] = (
             Step(snapshot, updates, scenario.update_us if updates.instants > 1 else scenario.step_us, n_vehicles)
             for snapshot, updates, n_vehicles in recorded_snapshots(scenario.recording, scenario)
         )
@@ -46,7 +46,8 @@ def open_simulation(
     warn_of_idle_settings(scenario)
     channel = make_channel(scenario)
     with open_traffic(scenario, city, gui) as traffic:
-        simulation = Simulation(scenario, live_steps(scenario, city, traffic, channel, watch), players, watch)
+        steps = live_steps(scenario, city, traffic, channel, watch, steered=gui or bool(scenario.feedback))
+        simulation = Simulation(scenario, steps, players, watch)
         feedback = Feedback(scenario.feedback, traffic) if scenario.feedback else None
         if feedback:
             simulation.observers.append(feedback)

@@ -9,13 +9,14 @@ import numpy as np
 
 from agents.problem import NO_HOP, Ints, Snapshot, sealed
 from agents.updates import Updates, updates_of
+from cosim.loop.bursts import in_bursts
 from cosim.loop.clock import Stopwatch
 from cosim.plugins import make_channel
 from cosim.traffic.session import Traffic, open_traffic
 from radio import draws
 from radio.channel import Channel
 from radio.links import LinkBudget, Links, Radio, joined
-from radio.scene import Scene, Vehicles
+from radio.scene import Motion, Scene, Vehicles
 from scenarios.errors import InputError
 from scenarios.ground import ground_m, on_the_ground
 from scenarios.maps.city import CityMap
@@ -48,25 +49,40 @@ def simulate(scenario: Scenario, city: CityMap) -> Iterator[Snapshot]:
 
 
 def live_steps(
-    scenario: Scenario, city: CityMap, traffic: Traffic, channel: Channel, watch: Stopwatch
+    scenario: Scenario, city: CityMap, traffic: Traffic, channel: Channel, watch: Stopwatch, steered: bool = False
 ) -> Iterator[Step]:
-    """Yield steps without end, starting with the one before time 0. SUMO stands at the end of the one last yielded."""
+    """Yield steps without end, starting with the one before time 0.
+
+    If the traffic is `steered`, SUMO stands at the end of the step last yielded. Otherwise it may be farther on.
+    """
     rsus = place_rsus(scenario.rsus, city, scenario.traffic.warm_up_s)
     try:
         radio = Radio(channel, _scene(scenario, city, rsus), _budget(scenario.radio))
     except ValueError as error:
         raise InputError(f"channel {scenario.radio.channel}: {error}") from None
-    snapshots, update_us, is_shared = _Snapshots(scenario, rsus), scenario.update_us, scenario.radio.medium == "shared"
+    ahead = 0 if steered else scenario.n_steps
+    return in_bursts(_rated(scenario, rsus, radio, in_bursts(_driven(traffic, watch), ahead), watch), ahead)
+
+
+def _driven(traffic: Traffic, watch: Stopwatch) -> Iterator[list[Motion]]:
     following = traffic.step()
     while True:
         with watch("traffic"):
             vehicles, following = following, traffic.step()
             motions = list(traffic.motions(vehicles, following))
+        yield motions
+
+
+def _rated(
+    scenario: Scenario, rsus: Rsus, radio: Radio, steps: Iterator[list[Motion]], watch: Stopwatch
+) -> Iterator[Step]:
+    snapshots, update_us = _Snapshots(scenario, rsus), scenario.update_us
+    for motions in steps:
         with watch("radio"):
-            heard = joined([radio.follow(motion) for motion in motions])
+            vehicles, heard = motions[0].first, joined([radio.follow(motion) for motion in motions])
         updates = updates_of(heard.start, heard.source, heard.target, heard.capacity_mbps)
         first: slice | Ints = slice(heard.start[1])
-        if is_shared:
+        if scenario.radio.medium == "shared":
             exists = heard.snr_db >= scenario.radio.min_snr_db
             updates, first = updates.keep(exists), exists[first].nonzero()[0]
         yield Step(snapshots.take(vehicles, heard, first), updates, update_us, len(vehicles), vehicles, heard)
