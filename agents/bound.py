@@ -5,12 +5,15 @@ can take from the CAVs form a polymatroid, so sending the smallest demands first
 counting fractions (Edmonds' greedy theorem). That number is rounded down in each connected part of the network.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from agents.flow import SINK, Flow, add_arc, is_cut_off, new_flow, send
-from agents.kernels import Records, inner, is_empty, kernel, pop, push, record
-from agents.network import Network, measure_distances, network_of
-from agents.problem import Ints, Snapshot
+from agents.kernels import Records, inner, is_empty, kernel, new_heap, pop, push, record
+from agents.network import LINK, NODE, Network, index_links, index_nodes, measure_distances
+from agents.problem import Floats, Ints, Snapshot
+from agents.updates import Fate, Fates, Updates, frozen
 
 # Added to a sum of fractions before it is rounded down, so that its rounding errors cannot lower a bound.
 ROUNDING_MARGIN = 1e-7
@@ -20,11 +23,26 @@ _PART = record(longs="bound", floats="share room_mbps")
 _FLOW_WORK, _FLOW_WORK_PER_LINK = 1_000_000, 50
 
 
+class Prospects(NamedTuple):
+    """What any routing could make of each of t instants."""
+
+    bound: Ints  # (t,) the ceiling
+    fate: Fates  # (t, n) NO_LINK or NO_PATH for a CAV that is cut off whatever the routes, and else SERVED
+
+
 def upper_bound(snapshot: Snapshot) -> int:
     """Return a number of CAVs that no routing of this snapshot can beat."""
-    network = network_of(snapshot)
-    survey(network)
-    return sum(part_bounds(network).tolist())
+    return int(prospects(snapshot, frozen(snapshot)).bound[0])
+
+
+def prospects(snapshot: Snapshot, updates: Updates) -> Prospects:
+    n, size, start = snapshot.n_cavs, snapshot.n_cavs + snapshot.n_rsus, updates.start.tolist()
+    m = max(map(int.__sub__, start[1:], start))
+    network = Network(np.empty(size, NODE), np.empty(m, LINK), new_heap(m + size), n, snapshot.hop_limit)
+    found = Prospects(np.zeros(updates.instants, np.int64), np.empty((updates.instants, n), np.int8))
+    room = network, new_flow(2 * size, size + m), np.empty(size - n, _PART)
+    _survey_each(updates, snapshot.demand_mbps, snapshot.rsu_capacity_mbps, *room, found)
+    return found
 
 
 def survey(network: Network) -> None:
@@ -124,3 +142,40 @@ def _share_out(network: Network, flow: Flow, parts: Records) -> None:
         part.bound = int(part.share + ROUNDING_MARGIN)
     for index, node in enumerate(nodes):
         node.price = flow.vertices[2 * index + 1].price
+
+
+@kernel
+def _survey_each(
+    updates: Updates, demand_mbps: Floats, rsu_mbps: Floats, room: Network, flow: Flow, parts: Records, found: Prospects
+) -> None:
+    nodes, n = room.nodes, room.n_cavs
+    for t in range(len(found.bound)):
+        span = slice(updates.start[t], updates.start[t + 1])
+        links = room.links[: span.stop - span.start]
+        _clear(nodes)
+        index_nodes(nodes, demand_mbps, rsu_mbps)
+        index_links(nodes, links, updates.link_from[span], updates.link_to[span], updates.capacity_mbps[span])
+        measure_distances(Network(nodes, links, room.heap, n, n))
+        for cav in range(n):
+            node = nodes[cav]
+            is_near = node.distance >= 0
+            found.fate[t, cav] = Fate.SERVED if is_near else Fate.NO_PATH if node.end_out else Fate.NO_LINK
+            node.distance = node.distance if node.distance <= room.max_hops else -1
+        network = Network(nodes, links, room.heap, n, room.max_hops)
+        _measure_widths(network)
+        _label_parts(network)
+        _clear(parts)
+        _clear(flow.vertices)
+        _clear(flow.arcs)
+        _clear(flow.tally)
+        _build_flow(network, flow, parts)
+        _share_out(network, flow, parts)
+        for part in parts:
+            found.bound[t] += part.bound
+
+
+@inner
+def _clear(records: Records) -> None:
+    words = records.view(np.int32)
+    for k in range(len(words)):
+        words[k] = 0

@@ -8,7 +8,7 @@ from agents.kernels import Records, kernel, new_heap, record
 from agents.problem import Floats, Ints, Snapshot
 from agents.rates import as_capacity, as_demand
 
-_NODE = record(
+NODE = record(
     longs=(
         "first_out end_out "  # its links out are links[first_out:end_out]
         "first_in "  # its links in are chained from here through next_in
@@ -33,7 +33,7 @@ _NODE = record(
         "key"  # its place in the heap
     ),
 )
-_LINK = record(longs="tail head next_in", floats="capacity_mbps")
+LINK = record(longs="tail head next_in", floats="capacity_mbps")
 
 
 class Network(NamedTuple):
@@ -47,9 +47,9 @@ class Network(NamedTuple):
 def network_of(snapshot: Snapshot) -> Network:
     """Index the snapshot. No CAV is served yet."""
     n, m = snapshot.n_cavs, snapshot.n_links
-    nodes, links = np.zeros(n + snapshot.n_rsus, _NODE), np.empty(m, _LINK)
-    _index_nodes(nodes, snapshot.demand_mbps, snapshot.rsu_capacity_mbps)
-    _index_links(nodes, links, snapshot.link_from, snapshot.link_to, snapshot.link_capacity_mbps)
+    nodes, links = np.zeros(n + snapshot.n_rsus, NODE), np.empty(m, LINK)
+    index_nodes(nodes, snapshot.demand_mbps, snapshot.rsu_capacity_mbps)
+    index_links(nodes, links, snapshot.link_from, snapshot.link_to, snapshot.link_capacity_mbps)
     return Network(nodes, links, new_heap(m + len(nodes)), n, snapshot.hop_limit)
 
 
@@ -58,7 +58,7 @@ def routes_of(network: Network) -> Ints:
 
 
 @kernel
-def _index_nodes(nodes: Records, demand_mbps: Floats, rsu_capacity_mbps: Floats) -> None:
+def index_nodes(nodes: Records, demand_mbps: Floats, rsu_capacity_mbps: Floats) -> None:
     n = len(demand_mbps)
     for index, node in enumerate(nodes):
         node.first_in = node.child = node.parent = node.best_parent = -1
@@ -70,7 +70,7 @@ def _index_nodes(nodes: Records, demand_mbps: Floats, rsu_capacity_mbps: Floats)
 
 
 @kernel
-def _index_links(nodes: Records, links: Records, link_from: Ints, link_to: Ints, capacity_mbps: Floats) -> None:
+def index_links(nodes: Records, links: Records, link_from: Ints, link_to: Ints, capacity_mbps: Floats) -> None:
     for index in range(len(links) - 1, -1, -1):
         link, tail, head = links[index], nodes[link_from[index]], nodes[link_to[index]]
         link.tail, link.head, link.capacity_mbps = link_from[index], link_to[index], as_capacity(capacity_mbps[index])

@@ -1,4 +1,4 @@
-"""The links of one step as they change, and what any routing could make of them."""
+"""The links of one step as they change, and what can become of a CAV on them."""
 
 from enum import IntEnum
 from typing import NamedTuple

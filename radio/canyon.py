@@ -1,5 +1,6 @@
 """The `canyon` channel: routes found in plan view, lifted into three dimensions and summed in power."""
 
+import logging
 import math
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple
@@ -44,6 +45,11 @@ class Canyon:
     walls: WallMaterial = "concrete"
 
     def prepare(self, scene: Scene, max_loss_db: float = math.inf) -> None:
+        if scene.relief_m > 1:
+            logging.getLogger("cosim").warning(
+                "The roads differ by %.0f m in height, but ray tracing reflects off level ground at the lowest of them",
+                scene.relief_m,
+            )
         self._scene, self._sight = scene, Sight(scene)
         self._medium = Medium(
             wavelength_m(scene.carrier_ghz),

@@ -36,6 +36,7 @@ class Scene:
     fading: bool = True
     fading_time_s: float = 1.0
     seed: int = 1
+    relief_m: float = 0.0  # from the lowest road, which is at height 0, to the highest
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

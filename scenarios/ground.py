@@ -14,6 +14,10 @@ def lowest_road_m(city: CityMap) -> float | None:
     return float(city.road_xyz_m[:, 2].min()) if len(city.road_xyz_m) else None
 
 
+def relief_m(city: CityMap) -> float:
+    return float(np.ptp(city.road_xyz_m[:, 2])) if len(city.road_xyz_m) else 0.0
+
+
 def ground_m(city: CityMap, xy_m: Floats) -> Floats:
     """Return the height of the road that is nearest to each place."""
     return _lowest_m(city, xy_m, 0.0)

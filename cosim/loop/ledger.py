@@ -63,32 +63,33 @@ class Ledger(Meter):
         self._open_us.fill(0)
         self.n_closed += 1
 
-    def rows(self) -> np.ndarray:
-        """Return the closed steps, as an array of ROW."""
-        rows = self._rows[: self.n_closed]
-        latency_us = self._latency_us[: self.n_closed]
+    def rows(self, first: int = 0) -> np.ndarray:
+        """Return the closed steps from this one on, as an array of ROW."""
+        span = slice(first, self.n_closed)
+        rows, latency_us = self._rows[span], self._latency_us[span]
         rows["latency_ms"] = np.where(latency_us < 0, np.nan, latency_us / 1e3)
-        rows["deadline_missed"] = (rows["cavs"] > 0) & ~self._in_time[: self.n_closed]
+        rows["deadline_missed"] = (rows["cavs"] > 0) & ~self._in_time[span]
         return rows
 
     def figures(self) -> dict[str, object]:
-        rows = self.rows()
-        latency_ms = rows["latency_ms"][~np.isnan(rows["latency_ms"])]
-        return {
-            "connectivity": ratio(rows["served"].sum(), rows["cavs"].sum()),
-            "reachability": ratio(rows["reached"].sum(), rows["cavs"].sum()),
-            "share_of_bound": ratio(rows["served"].sum(), rows["bound"].sum()),
-            "deadline_miss_rate": ratio(rows["deadline_missed"].sum(), int(np.count_nonzero(rows["cavs"]))),
-            "latency_ms": {
-                name: round(float(np.percentile(latency_ms, rank)), 3) if len(latency_ms) else None
-                for name, rank in (("p50", 50), ("p95", 95), ("p99", 99), ("max", 100))
-            },
-            "unserved": {
-                fate.name.lower(): ratio(self._closed_us[fate], sum(self._closed_us))
-                for fate in Fate
-                if fate != Fate.SERVED
-            },
-        }
+        causes = [fate for fate in Fate if fate != Fate.SERVED]
+        unserved = {fate.name.lower(): ratio(self._closed_us[fate], sum(self._closed_us)) for fate in causes}
+        return figures_of(self.rows()) | {"unserved": unserved}
+
+
+def figures_of(rows: np.ndarray) -> dict[str, object]:
+    """Return the figures that follow from the steps alone."""
+    latency_ms = rows["latency_ms"][~np.isnan(rows["latency_ms"])]
+    return {
+        "connectivity": ratio(rows["served"].sum(), rows["cavs"].sum()),
+        "reachability": ratio(rows["reached"].sum(), rows["cavs"].sum()),
+        "share_of_bound": ratio(rows["served"].sum(), rows["bound"].sum()),
+        "deadline_miss_rate": ratio(rows["deadline_missed"].sum(), int(np.count_nonzero(rows["cavs"]))),
+        "latency_ms": {
+            name: round(float(np.percentile(latency_ms, rank)), 3) if len(latency_ms) else None
+            for name, rank in (("p50", 50), ("p95", 95), ("p99", 99), ("max", 100))
+        },
+    }
 
 
 @kernel

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from agents.bound import Prospects, prospects
 from agents.problem import NO_HOP, Bools, Floats, Ints, Snapshot, sealed
-from agents.prospects import Prospects, prospects
 from agents.scoring import judge
 from agents.updates import Fates, Updates
 from cosim.loop.carry import Carry

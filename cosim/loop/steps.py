@@ -18,7 +18,7 @@ from radio.channel import Channel
 from radio.links import LinkBudget, Links, Radio, joined
 from radio.scene import Motion, Scene, Vehicles
 from scenarios.errors import InputError
-from scenarios.ground import ground_m, on_the_ground
+from scenarios.ground import ground_m, on_the_ground, relief_m
 from scenarios.maps.city import CityMap
 from scenarios.rsus import Rsus, place_rsus
 from scenarios.schema import RadioSpec, Scenario
@@ -101,6 +101,7 @@ def _scene(scenario: Scenario, city: CityMap, rsus: Rsus) -> Scene:
         fading=scenario.radio.fading,
         fading_time_s=scenario.radio.fading_time_s,
         seed=scenario.seed,
+        relief_m=relief_m(city),
     )
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from cosim.loop.ledger import ROW, Ledger
+from cosim.loop.ledger import ROW, figures_of
 from cosim.loop.simulation import Seat, Simulation
 from cosim.results.folder import JOURNAL
 from cosim.results.spans import blank, mark_short_spans
@@ -48,7 +48,7 @@ class Journal:
         agents = {}
         for seat in seats:
             first = max(0, self._written.get(seat.name, 0) - n_unsettled)
-            agents[seat.name] = {"first": first, "rows": seat.ledger.rows()[first:].tolist(), "error": seat.error}
+            agents[seat.name] = {"first": first, "rows": seat.ledger.rows(first).tolist(), "error": seat.error}
             self._written[seat.name] = seat.ledger.n_closed
         try:
             with self._path.open("a", encoding="utf-8") as file:
@@ -76,7 +76,7 @@ def read_journal(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     if not steps:
         raise ValueError("it holds no step")
     rows = {name: np.array(own, ROW) for name, own in steps.items()}
-    figures = {name: _Reread(own).figures() for name, own in rows.items()}
+    figures = {name: figures_of(own) for name, own in rows.items()}
     summary["agents"] = {
         name: blank(own) | {"error": errors[name]} if errors[name] else own for name, own in figures.items()
     }
@@ -86,14 +86,3 @@ def read_journal(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     )
     mark_short_spans(summary, rows)
     return summary, rows
-
-
-class _Reread(Ledger):
-    """A ledger of which only the rows are left."""
-
-    def __init__(self, rows: np.ndarray) -> None:
-        super().__init__(0, 1)
-        self._kept = rows
-
-    def rows(self) -> np.ndarray:
-        return self._kept

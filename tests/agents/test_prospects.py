@@ -3,8 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from agents.bound import upper_bound
-from agents.prospects import prospects
+from agents.bound import prospects, upper_bound
 from agents.samples import awkward_snapshots
 from agents.shortest_hop import ShortestHop
 from agents.updates import Fate, updates_of

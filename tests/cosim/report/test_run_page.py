@@ -235,7 +235,7 @@ def test_a_run_whose_only_agent_fails_before_the_first_step(show, tmp_path):
     play(tmp_path, [line("aR")], Broken()).save(tmp_path)
     report(tmp_path)
     page = show(tmp_path)
-    expect(page.locator(".facts .warning")).to_have_text("incomplete run")
+    expect(page.locator(".facts .warning")).to_have_text(["frozen links", "incomplete run"])
     expect(page.locator("details summary")).to_contain_text("it failed after 0 s")
 
 
