@@ -68,8 +68,9 @@ def make_bodies(scene: Scene, motion: Motion, legs: int = 1) -> tuple[Bodies, Po
     size_m = np.array(motion.first.size_m[:count], np.float64, order="C")
     grid = empty_grid(count, *lay_out(motion.xy_m.view(np.complex128).reshape(-1), CELL_M))
     outlines = np.empty(count, np.complex128), np.empty((count, CORNERS), np.complex128)
+    levels = np.empty(count), np.empty(count, np.bool_)
     room = np.empty(legs * count, np.int64), np.empty((3, legs * count)), np.empty((3, legs * count))
-    bodies = Bodies(grid, *outlines, size_m, np.empty(count), np.empty(count, np.bool_), _radius_m(size_m), *room)
+    bodies = Bodies._make((grid, *outlines, size_m, *levels, _radius_m(size_m), *room))
     return bodies, Poses(motion.xy_m, motion.heading_rad, motion.ground_m, motion.in_tunnel)
 
 
