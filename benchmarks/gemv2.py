@@ -29,7 +29,7 @@ def timed_ms(work, *arguments):
 
 def measure(scenario, city, channel, budget, steps):
     """The set-up time, and the mean links and time of a step. SUMO runs between the steps, as it does in the loop."""
-    rsus = place_rsus(scenario.rsus, city)
+    rsus = place_rsus(scenario, city)
     scene = Scene(buildings=city.buildings, foliage=city.foliage, rsu_ids=rsus.ids, rsu_xyz_m=rsus.xyz_m)
     with open_traffic(scenario, city) as traffic:
         Radio(channel, scene, budget).links(traffic.step())  # compiles

@@ -16,7 +16,7 @@ from scenarios.maps.city import CityMap
 from scenarios.maps.generate.streets import regularity
 from scenarios.maps.load import load_map
 from scenarios.rsus import place_rsus
-from scenarios.schema import MapSpec, MapStyle, Place, RsuSpec
+from scenarios.schema import MapSpec, MapStyle, Place, Scenario
 
 CENTRES = {
     "porta_pia": Place(lat=41.9093, lon=12.5013),
@@ -68,7 +68,9 @@ def draw(pairs: dict[str, tuple[CityMap, CityMap]], path: str) -> None:
                     axes.add_artist(patch_from_polygon(outline, facecolor=colour, edgecolor="white", linewidth=0.3))
             for road in city.roads:
                 axes.plot(*road.xy, color="#0072b2", linewidth=0.7)
-            axes.plot(*place_rsus(RsuSpec(), city).xyz_m[:, :2].T, "^", color="#d55e00", markersize=11)
+            axes.plot(
+                *place_rsus(Scenario(map={"generated": True}), city).xyz_m[:, :2].T, "^", color="#d55e00", markersize=11
+            )
             axes.set(xlim=city.bounds_m[::2], ylim=city.bounds_m[1::2], xticks=[], yticks=[], aspect=1)
             axes.set_title(f"{name}: {label}")
     figure.savefig(path)

@@ -16,6 +16,7 @@ from cosim.loop.players import Answer
 from cosim.loop.session import city_for, open_simulation
 from cosim.loop.simulation import Simulation
 from scenarios.errors import InputError
+from scenarios.idle import warn_of_idle_settings
 from scenarios.load import load_scenario
 from scenarios.recording import recorded_snapshots
 from scenarios.schema import Scenario
@@ -81,6 +82,7 @@ class RelayEnv(gymnasium.Env[Observation, Ints]):
         if isinstance(scenario, Scenario) and overrides:
             raise InputError("overrides apply to a scenario file or name; pass them to load_scenario instead")
         self.scenario = scenario if isinstance(scenario, Scenario) else load_scenario(scenario, overrides)
+        warn_of_idle_settings(self.scenario)
         self._city = city_for(self.scenario)
         self.max_cavs = self._likely_most_cavs() if max_cavs is None else max_cavs
         if not 1 <= self.max_cavs <= MAX_CAVS:

@@ -48,6 +48,8 @@ def scenario_from(settings: dict[str, Any], overrides: Mapping[str, Any], source
         for part in reversed(key_parts(key)):
             value = {part: copy.deepcopy(value)}
         _merge(changes, _lower_keys(value, key))
+    tables = [table for table in ("map", "agent", "channel") if isinstance(changes.get(table), dict)]
+    overridden = frozenset((table, names.plain(key)) for table in tables for key in changes[table])
     _keep_anchored(changes, settings)
     for table, *pair in _RIVALS:
         for key, rival in (pair, pair[::-1]):
@@ -59,9 +61,11 @@ def scenario_from(settings: dict[str, Any], overrides: Mapping[str, Any], source
         _add_recorded(settings)
     settings.setdefault("name", name)
     try:
-        return Scenario.model_validate(settings)
+        scenario = Scenario.model_validate(settings)
     except ValidationError as error:
         raise InputError(f"{source}: {explain(error, Scenario)}") from None
+    scenario._overridden = overridden
+    return scenario
 
 
 def find_scenario(source: str | Path) -> Path:

@@ -70,7 +70,7 @@ def run_header(scenario: Scenario, map_facts: dict[str, Any], warm_up: Snapshot)
 def recorded_settings(path: Path, given: dict[str, Any]) -> dict[str, Any]:
     """Return the settings that a snapshot file brings, once sure that those `given` can have an effect on it."""
     first, *second = _head(path, 2)
-    settings = _without_plugins(path, first.extras.run.settings) if first.extras.run else {}
+    settings = _without_plugins(first.extras.run.settings) if first.extras.run else {}
     keys = _world_keys(given) - {"radio.medium", "radio.update_s"}
     if not first.extras.run and _changes_a_load(given):  # a load is a share of a full capacity, which the file lacks
         if "rsus.max_capacity_mbps" not in keys:
@@ -111,6 +111,7 @@ def recorded_snapshots(path: Path, scenario: Scenario) -> Iterator[tuple[Snapsho
         raise InputError(f"{path}: {error}") from None
     warm_up = replace(warm_up, time_s=-scenario.step_s, max_hops=scenario.decision.max_hops)
     yield warm_up, frozen(warm_up), warm_up.n_cavs
+    has_been_empty = False
     for index, line in enumerate(_lines(path)):
         time_s = index * scenario.step_us / 1e6
         found_s = line.snapshot.time_s - first.snapshot.time_s
@@ -124,14 +125,28 @@ def recorded_snapshots(path: Path, scenario: Scenario) -> Iterator[tuple[Snapsho
             updates = parse_updates(line.text, snapshot, instants) if instants > 1 else frozen(snapshot)
         except ValueError as error:
             raise InputError(f"{path}, line {line.number}: {error}") from None
-        yield snapshot, updates, line.extras.vehicles or snapshot.n_cavs
+        n_vehicles = line.extras.vehicles or snapshot.n_cavs
+        if not n_vehicles and not has_been_empty:
+            has_been_empty = True
+            logging.getLogger("cosim").warning("%s has steps with an empty road, the first at %g s", path.name, time_s)
+        yield snapshot, updates, n_vehicles
 
 
-def warn_if_frozen(path: Path) -> None:
-    if _saved_update_s(_head(path, 1)[0]) is None:
-        logging.getLogger("cosim").warning(
+def warn_of_gaps(path: Path, scenario: Scenario) -> None:
+    """Say what the replay lacks: moving links, or the plug-ins of the run that saved it."""
+    (first,), log = _head(path, 1), logging.getLogger("cosim")
+    if _saved_update_s(first) is None:
+        log.warning(
             "%s holds no links between its snapshots, so they are frozen for each step, which overstates connectivity",
             path.name,
+        )
+    settings = first.extras.run.settings if first.extras.run else {}
+    shipped = _without_plugins(settings).get("agents", ())
+    if left_out := [name for name in settings.get("agents", ()) if name not in (*shipped, *scenario.agents)]:
+        log.warning(
+            "%s: a snapshot file brings only shipped agents; to replay %s too, give the name and the options again",
+            path.name,
+            ", ".join(map(repr, left_out)),
         )
 
 
@@ -155,17 +170,11 @@ def _unloaded_sites(snapshot: Snapshot) -> list[dict[str, Any]]:
     return [{"id": rsu, "x_m": x, "y_m": y, "max_capacity_mbps": mbps, "load": 0} for rsu, (x, y), mbps in rsus]
 
 
-def _without_plugins(path: Path, settings: dict[str, Any]) -> dict[str, Any]:
+def _without_plugins(settings: dict[str, Any]) -> dict[str, Any]:
     """A data file must not make us run code, so of the agents that it names only the shipped ones are kept."""
     tables = {name: table for name, table in settings.get("agent", {}).items() if table.get("use", name) in AGENTS}
     theirs = set(settings.get("agent", {})) - set(tables)
     agents = [name for name in settings.get("agents", ()) if name in tables or name in set(AGENTS) - theirs]
-    if left_out := [name for name in settings.get("agents", ()) if name not in agents]:
-        logging.getLogger("cosim").warning(
-            "%s: a snapshot file brings only shipped agents; to replay %s too, give the name and the options again",
-            path.name,
-            ", ".join(map(repr, left_out)),
-        )
     kept = {key: value for key, value in settings.items() if key not in ("agents", "channel", "map")}
     return kept | {"agent": tables} | ({"agents": agents} if agents else {})
 

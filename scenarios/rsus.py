@@ -10,11 +10,11 @@ import shapely
 from radio.scene import Floats
 from scenarios.errors import InputError
 from scenarios.maps.city import CityMap
-from scenarios.schema import RsuSite, RsuSpec, TrafficSpec
+from scenarios.schema import RsuSite, RsuSpec, Scenario
 from scenarios.siting.memo import remembered
 
 MAX_OUTSIDE_M = 500.0  # how far beyond the district's edge a site may lie
-_WARM_UP_S = TrafficSpec().warm_up_s
+_SHORTEST_WINDOW_S = 300.0  # of traffic to site by, so that a short trial has the sites of a default run
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -27,16 +27,19 @@ class Rsus:
     load: Floats  # (r,)
 
 
-def place_rsus(spec: RsuSpec, city: CityMap, warm_up_s: float = _WARM_UP_S) -> Rsus:
-    """Return the RSUs of an [rsus] table on a map. The warm-up says which of a SUMO scenario's traffic counts."""
+def place_rsus(scenario: Scenario, city: CityMap) -> Rsus:
+    """Return a scenario's RSUs on its map."""
+    spec = scenario.rsus
     located = [_locate(site, name, city) for site, name in zip(spec.sites or (), spec.ids, strict=False)]
     xy_m, height_m = np.array(located, float).reshape(-1, 2), _per_rsu(spec, "height_m")
     indoors = _indoor_sites(spec.ids, xy_m, height_m, city)
     if count := len(spec.ids) - len(xy_m):
         outdoors_xy_m = np.delete(xy_m, indoors, axis=0)
-        warm_up_s = float(warm_up_s) if city.source == "sumo" else 0.0
-        settings = ("sites", count, spec.site_seed, outdoors_xy_m.tolist(), warm_up_s)
-        chosen_xy_m = remembered(city, settings, lambda: _choose(count, spec, outdoors_xy_m, city, warm_up_s))
+        # Steady traffic is the same at all times.
+        length_s = float(max(scenario.duration_s, _SHORTEST_WINDOW_S))
+        window_s = (float(scenario.traffic.warm_up_s), length_s) if city.source == "sumo" else (0.0, 0.0)
+        settings = ("sites", count, spec.site_seed, outdoors_xy_m.tolist(), window_s)
+        chosen_xy_m = remembered(city, settings, lambda: _choose(count, spec, outdoors_xy_m, city, window_s))
         xy_m = np.vstack([xy_m, chosen_xy_m])
     rsus = Rsus(
         ids=spec.ids,
@@ -55,7 +58,7 @@ def _per_rsu(spec: RsuSpec, key: str) -> Floats:
     return np.array([getattr(spec, key) if value is None else value for value in own], float)
 
 
-def _choose(count: int, spec: RsuSpec, given_xy_m: Floats, city: CityMap, warm_up_s: float) -> Floats:
+def _choose(count: int, spec: RsuSpec, given_xy_m: Floats, city: CityMap, window_s: tuple[float, float]) -> Floats:
     from scenarios.siting import coverage, presence, roads  # SciPy is slow to import, and not needed once cached
 
     places_xy_m = roads.places(city, clear_of_xy_m=given_xy_m)
@@ -65,7 +68,7 @@ def _choose(count: int, spec: RsuSpec, given_xy_m: Floats, city: CityMap, warm_u
             f"open, and this map has {len(places_xy_m)}; ask for fewer, or give the positions in rsus.sites"
         )
     if spec.site_seed is None:
-        sites = coverage.covering_sites(city, presence.presence(city, warm_up_s), places_xy_m, given_xy_m)
+        sites = coverage.covering_sites(city, presence.presence(city, window_s), places_xy_m, given_xy_m)
     else:
         sites = coverage.random_sites(city, places_xy_m, given_xy_m, spec.site_seed)
     return np.array(list(islice(sites, count)))

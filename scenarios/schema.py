@@ -271,6 +271,8 @@ class Scenario(Table):
     events: tuple[RsuEvent, ...] = Field((), max_length=10_000)
     agent: dict[str, AgentSpec] = {}
     channel: dict[str, PluginSpec] = {}
+    # Tables that a file may hold for other runs, such as ("agent", "milp"), and that an override set for this one.
+    _overridden: frozenset[tuple[str, str]] = frozenset()
 
     @property
     def step_us(self) -> int:

@@ -22,6 +22,7 @@ from cosim.results.notices import collected_warnings
 from cosim.results.result import FORMAT, Result, write_figures, write_pictures
 from cosim.results.spans import is_whole, mark_short_spans
 from cosim.stopping import one_interrupt, uninterrupted
+from scenarios.idle import warn_of_idle_settings
 from scenarios.load import load_scenario
 from scenarios.maps.city import CityMap
 from scenarios.recording import recorded_map
@@ -58,6 +59,7 @@ def run(
             with watch.setting_up():
                 made = make_agents(scenario, agents)
                 scenario = scenario.model_copy(update={"agents": tuple(made)})
+                warn_of_idle_settings(scenario)
                 check_exports(save, scenario, len(made), folder)
                 contest = _Contest(scenario, city or city_for(scenario), watch, gui, progress, warnings)
                 journal = Journal(folder, contest.head(), contest.news) if folder else None

@@ -12,10 +12,9 @@ from cosim.loop.steps import Step, live_steps
 from cosim.plugins import make_channel
 from cosim.traffic.session import open_traffic
 from scenarios.errors import InputError
-from scenarios.idle import warn_of_idle_settings
 from scenarios.maps.city import CityMap
 from scenarios.maps.load import load_map
-from scenarios.recording import recorded_snapshots, warn_if_frozen
+from scenarios.recording import recorded_snapshots, warn_of_gaps
 from scenarios.schema import Scenario
 
 
@@ -35,7 +34,7 @@ def open_simulation(
     if scenario.recording:
         if gui:
             raise InputError("--gui: saved snapshots hold no traffic to show; run the scenario itself")
-        warn_if_frozen(scenario.recording)
+        warn_of_gaps(scenario.recording, scenario)
         steps: Iterator[Step] = (
             Step(snapshot, updates, scenario.update_us if updates.instants > 1 else scenario.step_us, n_vehicles)
             for snapshot, updates, n_vehicles in recorded_snapshots(scenario.recording, scenario)
@@ -43,7 +42,6 @@ def open_simulation(
         yield Simulation(scenario, steps, players, watch)
         return
     assert city is not None
-    warn_of_idle_settings(scenario)
     channel = make_channel(scenario)
     with open_traffic(scenario, city, gui) as traffic:
         steps = live_steps(scenario, city, traffic, channel, watch, steered=gui or bool(scenario.feedback))

@@ -55,7 +55,7 @@ def live_steps(
 
     If the traffic is `steered`, SUMO stands at the end of the step last yielded. Otherwise it may be farther on.
     """
-    rsus = place_rsus(scenario.rsus, city, scenario.traffic.warm_up_s)
+    rsus = place_rsus(scenario, city)
     try:
         radio = Radio(channel, _scene(scenario, city, rsus), _budget(scenario.radio))
     except ValueError as error:

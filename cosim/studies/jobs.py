@@ -172,8 +172,8 @@ class _Packer:
         with _naming(run):
             if which not in self._worlds:
                 self._worlds[which] = self._pack_world(scenario, which)
-            if not scenario.recording and self._is_new(which, rsus, scenario.traffic.warm_up_s):
-                place_rsus(rsus, self._cities[which], scenario.traffic.warm_up_s)
+            if not scenario.recording and self._is_new(which, rsus, scenario.traffic.warm_up_s, scenario.duration_s):
+                place_rsus(scenario, self._cities[which])
             if scenario.recording and self._is_new(which, scenario.n_steps, scenario.events):
                 next(recorded_snapshots(scenario.recording, scenario))
         return self._worlds[which]

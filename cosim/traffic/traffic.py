@@ -43,7 +43,7 @@ class Traffic:
         self._time_us = -2 * self._step_us
         with self._watched():
             if gui:
-                window.draw_world(sumo.api, city, place_rsus(scenario.rsus, city, scenario.traffic.warm_up_s))
+                window.draw_world(sumo.api, city, place_rsus(scenario, city))
             fleet.start(sumo.api)
             self._sumo_step_us = _us(sumo.api.simulation.getDeltaT())
             self._sumo_us = -max(_us(scenario.traffic.warm_up_s), self._step_us)  # SUMO's time on the run's clock

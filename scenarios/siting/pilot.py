@@ -1,4 +1,4 @@
-"""Where a SUMO scenario's own vehicles drive: seen in a short run of plain SUMO, in a process of its own."""
+"""Where a SUMO scenario's own vehicles drive: seen in a run of plain SUMO, in a process of its own."""
 
 import logging
 import math
@@ -15,18 +15,19 @@ from scenarios.maps.city import CityMap
 from scenarios.maps.map_file import top_level
 from scenarios.sumo_programs import command, environment
 
-WATCH_S = 300  # a run's default duration
-PERIOD_S = 3
+LOOKS = 100
 PARKED_S = 150  # a vehicle that stands in one spot for this long is not in a queue
 PATIENCE_S = 86_400  # how long to wait for the first vehicle
 
 
-def pilot_positions(city: CityMap, warm_up_s: float) -> Floats:
-    """Return the positions (n, 2) of vehicles on surface roads, at even times from the first after the warm-up."""
+def pilot_positions(city: CityMap, window_s: tuple[float, float]) -> Floats:
+    """Return the positions (n, 2) of vehicles on surface roads, at even times of a (start, length) window."""
     logging.getLogger("cosim").info("%s: watching its traffic, to find sites for the RSUs", city.origin)
     surface = set(city.edges.ids.tolist()) - set(city.tunnel_edges)
     begin_s, step_s = _time_s(city, "begin", 0), _time_s(city, "step-length", 1)
-    start_s, period_s = (math.ceil(time_s / step_s) * step_s for time_s in (warm_up_s, PERIOD_S))  # or none is written
+    warm_up_s, length_s = window_s
+    # SUMO writes nothing for times that do not fall on its steps.
+    start_s, period_s = (math.ceil(time_s / step_s) * step_s for time_s in (warm_up_s, length_s / LOOKS))
     seen: Counter[tuple[str, float, float]] = Counter()
     watched_s = 0.0
     with closing(_moments(city, begin_s + start_s, period_s)) as moments:
@@ -37,9 +38,9 @@ def pilot_positions(city: CityMap, warm_up_s: float) -> Floats:
                 if vehicle.get("lane", "").rpartition("_")[0] in surface
             )
             watched_s += period_s * bool(seen)
-            if watched_s >= WATCH_S or count * period_s > PATIENCE_S:
+            if watched_s >= length_s or count * period_s > PATIENCE_S:
                 break
-    driving = [spot[1:] for spot in seen.elements() if seen[spot] * period_s < PARKED_S]
+    driving = [spot[1:] for spot in seen.elements() if (seen[spot] - 1) * period_s < PARKED_S]
     return np.array(driving, float).reshape(-1, 2)
 
 

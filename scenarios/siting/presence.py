@@ -19,16 +19,16 @@ class Presence(NamedTuple):
     share: Floats  # (s,) of the vehicles' time
 
 
-def presence(city: CityMap, warm_up_s: float) -> Presence:
-    """Return the traffic of a map. Only a SUMO scenario's depends on the warm-up."""
-    table = remembered(city, ("presence", warm_up_s), lambda: _measure(city, warm_up_s))
+def presence(city: CityMap, window_s: tuple[float, float]) -> Presence:
+    """Return the traffic of a map. Only a SUMO scenario's depends on the (start, length) window."""
+    table = remembered(city, ("presence", window_s), lambda: _measure(city, window_s))
     return Presence(table[:, :2], table[:, 2])
 
 
-def _measure(city: CityMap, warm_up_s: float) -> Floats:
+def _measure(city: CityMap, window_s: tuple[float, float]) -> Floats:
     samples = road_samples(city)
     if city.source == "sumo":
-        xy_m = pilot_positions(city, warm_up_s)
+        xy_m = pilot_positions(city, window_s)
         time = np.ones(len(xy_m))
     else:
         xy_m, time = samples.xy_m, steady_presence(city, samples)

@@ -38,12 +38,17 @@ def test_a_replay_gives_the_same_result(tmp_path, overrides):
     assert [snapshot.n_links for snapshot in saved] == live.steps.query("agent == 'greedy'")["links"].tolist()
 
 
-def test_a_snapshot_file_cannot_name_code_to_run(tmp_path, caplog):
+def test_a_snapshot_file_cannot_name_code_to_run(tmp_path):
     settings = {"agents": ["greedy", "x.py:X", "milp", "y"], "agent": {"milp": {"use": "x.py:X"}, "y": {"use": "m:X"}}}
     first = line("aR") | {"run": {"settings": settings, "map": {}, "warm_up": line("aR")}}
     scenario = cosim.load_scenario(write_lines(tmp_path / "s.jsonl", [first]))
     assert (scenario.agents, scenario.agent) == (("greedy",), {})
-    assert "to replay 'x.py:X', 'milp', 'y' too" in caplog.text
+    assert "to replay 'x.py:X', 'milp', 'y' too" in cosim.run(scenario).summary["warnings"][-1]
+
+
+def test_a_replay_names_an_empty_road(tmp_path):
+    path = write_lines(tmp_path / "s.jsonl", [line("aR"), line("", ""), line("", "")])
+    assert cosim.run(path).summary["warnings"][1:] == ["s.jsonl has steps with an empty road, the first at 1 s"]
 
 
 def test_another_simulators_file_sets_the_step(tmp_path):

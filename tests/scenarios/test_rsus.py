@@ -36,8 +36,15 @@ def town(buildings=()):
     )
 
 
-def sites(city, warm_up_s=120, **spec):
-    return place_rsus(RsuSpec(**spec), city, warm_up_s).xyz_m[:, :2].tolist()
+def placed(spec, city, warm_up_s=120, duration_s=300):
+    scenario = cosim.Scenario(
+        map={"generated": True}, rsus=spec, duration_s=duration_s, traffic={"warm_up_s": warm_up_s}
+    )
+    return place_rsus(scenario, city)
+
+
+def sites(city, warm_up_s=120, duration_s=300, **spec):
+    return placed(RsuSpec(**spec), city, warm_up_s, duration_s).xyz_m[:, :2].tolist()
 
 
 def blocked(eye, targets, outlines):
@@ -168,6 +175,11 @@ def test_a_sumo_scenario_is_sited_by_its_own_traffic_after_the_warm_up(tmp_path,
     assert roads_of(sites(highways(tmp_path, routes, settings), warm_up_s, count=1)) == [road]
 
 
+def test_a_long_run_is_sited_by_all_of_its_traffic(tmp_path):
+    city = highways(tmp_path, flow("south", 0, 420) + flow("north", 420, 9000), "")
+    assert [roads_of(sites(city, 120, duration_s, count=1)) for duration_s in (10, 1500)] == [["south"], ["north"]]
+
+
 def test_no_site_is_in_a_tunnel(tmp_path):
     city = highways(tmp_path, flow("south", 0, 900, 60) + flow("north", 0, 900), types=("road", "road_tunnel"))
     assert roads_of(sites(city, count=5) + sites(city, count=5, site_seed=1)) == ["south"] * 10
@@ -192,7 +204,7 @@ def test_extra_sites_continue_from_the_given_ones(city):
     by_count = sites(city, count=5)
     given = [{"x_m": x_m, "y_m": y_m, "load": 0} for x_m, y_m in by_count[:2]]
     given[0]["id"] = "rsu3"
-    rsus = place_rsus(RsuSpec(sites=given, extra=3, load=0.7), city)
+    rsus = placed(RsuSpec(sites=given, extra=3, load=0.7), city)
     assert rsus.xyz_m[:, :2].tolist() == by_count
     assert rsus.ids == ("rsu3", "rsu1", "rsu2", "rsu4", "rsu5")
     assert rsus.load.tolist() == [0, 0, 0.7, 0.7, 0.7]
@@ -239,7 +251,7 @@ def test_traffic_and_sites_are_found_once_and_a_damaged_cache_is_mended(city, tm
 
 def test_sites_keep_their_own_values_and_inherit_the_rest():
     given = [{"lat": 41.901, "lon": 12.5, "load": 0}, {"id": "mast", "x_m": 0, "y_m": -7, "height_m": 30}]
-    rsus = place_rsus(RsuSpec(sites=given, load=0.7, max_capacity_mbps=200), town())
+    rsus = placed(RsuSpec(sites=given, load=0.7, max_capacity_mbps=200), town())
     assert rsus.ids == ("rsu0", "mast")
     assert rsus.xyz_m == pytest.approx(np.array([[0, 111.07, 5], [0, -7, 30]]), abs=0.01)  # 111.07 km a degree at 42°
     assert rsus.load.tolist() == [0, 0.7]
@@ -248,7 +260,7 @@ def test_sites_keep_their_own_values_and_inherit_the_rest():
 
 @pytest.mark.parametrize("spec", [{"count": 0}, {"sites": []}])
 def test_no_rsus(spec):
-    rsus = place_rsus(RsuSpec(**spec), town())
+    rsus = placed(RsuSpec(**spec), town())
     assert (rsus.ids, rsus.xyz_m.shape, rsus.load.shape) == ((), (0, 3), (0,))
 
 

@@ -178,6 +178,8 @@ def test_heights_count_in_distances_and_sight_lines_at_any_level(tmp_path, chann
         ({"radio__subchannels": 2}, "radio.subchannels"),
         ({"radio__rsu_power_dbm": 20}, "radio.rsu_power_dbm"),
         ({"radio__fading": False, "radio__fading_time_s": 2}, "radio.fading_time_s"),
+        ({"agent__milp__latency": 500}, "agent.milp"),
+        ({"channel__canyon__depth": 2}, "channel.canyon"),
     ],
 )
 def test_a_setting_without_effect_is_named_in_the_summary(settings, key):
