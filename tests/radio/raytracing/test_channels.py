@@ -67,7 +67,8 @@ def test_one_wall_adds_its_reflection_wherever_the_map_lies(offset_m):
 
 @pytest.mark.parametrize("blockage", [False, True])
 def test_a_closed_building_does_not_leak(blockage):
-    assert loss_between([(0, 0), (30, 5)], [(-10, -10, 10, 10)], vehicle_blockage=blockage) == (math.inf, NLOSB)
+    scene = scene_of([(-10, -10, 10, 10)], vehicle_blockage=blockage)
+    assert set(losses(Sionna(), scene, traffic([(0, 0), (30, 5), (40, -5)]))) == {(1, 2)}
 
 
 def test_a_corner_diffracts_as_a_knife_edge_would():
