@@ -57,7 +57,7 @@ def placing():
             states = [traffic.step() for _ in range(601)]
         for k in range(0, 600, 10):
             before, after = states[k], states[k + 10]
-            ways, stays = Ways(before, [before, after]), np.isin(before.keys, after.keys)
+            ways, stays = Ways([before, after]), np.isin(before.keys, after.keys)
             for true in states[k + 1 : k + 10]:
                 _, rows_before, rows_true = np.intersect1d(before.keys[stays], true.keys, return_indices=True)
                 xy_m = ways.at(true.time_s).xy_m[stays][rows_before]

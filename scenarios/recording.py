@@ -98,6 +98,11 @@ def recorded_map(path: Path) -> dict[str, Any]:
 def recorded_snapshots(path: Path, scenario: Scenario) -> Iterator[tuple[Snapshot, Updates, int]]:
     """Yield the step before time 0 and then each other: snapshot and updates before any events, and vehicles."""
     (first,) = _head(path, 1)
+    saved_step_s = first.extras.run.settings.get("step_s") if first.extras.run else None
+    if isinstance(saved_step_s, int | float) and saved_step_s != scenario.step_s:
+        raise InputError(
+            f"{path} holds snapshots {saved_step_s:g} s apart; leave step_s out, or run the scenario itself"
+        )
     instants = -(-scenario.step_us // scenario.update_us)
     if instants > 1 and (saved_s := _saved_update_s(first)) != scenario.radio.update_s:
         held = f"its links every {saved_s:g} s" if saved_s else "no links between its snapshots"

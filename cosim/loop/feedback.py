@@ -41,10 +41,10 @@ class Feedback:
 
     def _measure(self, vehicles: Vehicles, cavs: tuple[str, ...], step_s: float) -> None:
         speed_mps = vehicles.speed_mps[vehicles.is_cav]
-        allowed_mps = np.maximum(self._traffic.allowed_speed_mps(cavs), 1e-9)
+        allowed_mps = self._traffic.allowed_speed_mps(cavs)
         self._cav_s += len(cavs) * step_s
         self._cav_m += float(speed_mps.sum()) * step_s
-        self._lost_s += float(np.maximum(0, 1 - speed_mps / allowed_mps).sum()) * step_s
+        self._lost_s += float((np.maximum(0, allowed_mps - speed_mps) / np.maximum(allowed_mps, 1e-9)).sum()) * step_s
         self._fallback_s += len(self.slowed.intersection(cavs)) * step_s
         self._vehicle_s += len(vehicles) * step_s
         self._vehicle_m += float(vehicles.speed_mps.sum()) * step_s

@@ -18,7 +18,7 @@ from radio.channel import Channel
 from radio.links import LinkBudget, Links, Radio, joined
 from radio.scene import Motion, Scene, Vehicles
 from scenarios.errors import InputError
-from scenarios.ground import ground_m, on_the_ground, relief_m
+from scenarios.ground import ground_m, obstacles, relief_m
 from scenarios.maps.city import CityMap
 from scenarios.rsus import Rsus, place_rsus
 from scenarios.schema import RadioSpec, Scenario
@@ -91,7 +91,7 @@ def _rated(
 def _scene(scenario: Scenario, city: CityMap, rsus: Rsus) -> Scene:
     rsu_ground_m = ground_m(city, rsus.xyz_m[:, :2])
     return Scene(
-        buildings=on_the_ground(city, city.buildings),
+        buildings=obstacles(city),
         foliage=city.foliage,
         rsu_ids=rsus.ids,
         rsu_xyz_m=rsus.xyz_m + np.outer(rsu_ground_m, (0, 0, 1)),

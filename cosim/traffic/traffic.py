@@ -1,5 +1,6 @@
 """A run's traffic: warmed up, stepped on the run's clock, and open to commands."""
 
+import logging
 import math
 import time
 from collections.abc import Iterator, Sequence
@@ -46,6 +47,11 @@ class Traffic:
                 window.draw_world(sumo.api, city, place_rsus(scenario, city))
             fleet.start(sumo.api)
             self._sumo_step_us = _us(sumo.api.simulation.getDeltaT())
+            if scenario.feedback and self._step_us % self._sumo_step_us:
+                logging.getLogger("cosim").warning(
+                    "SUMO's step of %g s does not divide step_s, so feedback's commands wait for its next one",
+                    self._sumo_step_us / 1e6,
+                )
             self._sumo_us = -max(_us(scenario.traffic.warm_up_s), self._step_us)  # SUMO's time on the run's clock
             while self._sumo_us + self._sumo_step_us <= -self._step_us:
                 self._advance()
@@ -80,7 +86,7 @@ class Traffic:
                 elif self._is_needed():
                     known.append(self._state(copy(self._roster)))  # so that the order of arrival is the steps' alone
         overshoots = self._sumo_us > self._time_us
-        self.latest = Ways(known[-1], known[-2:]).at(self._time_us / 1e6) if overshoots else known[-1]
+        self.latest = Ways(known[-2:]).at(self._time_us / 1e6) if overshoots else known[-1]
         return self.latest
 
     def _is_needed(self) -> bool:
@@ -93,7 +99,7 @@ class Traffic:
         if self._update_us >= self._step_us:
             yield still(before)
             return
-        ways = Ways(before, self._known)
+        ways = Ways(self._known)
         time_s = np.arange(self._time_us - self._step_us, self._time_us, self._update_us) / 1e6
         count = min(_MOTION_UPDATES, max(1, _MOTION_US // self._update_us))
         for start in range(0, len(time_s), count):
@@ -140,9 +146,10 @@ class Traffic:
                 self.sumo.api.vehicle.setColor(vehicle_id, (*rgb, 255))
 
     def allowed_speed_mps(self, ids: Sequence[str]) -> Floats:
-        """Return the speed at which each of the latest step's vehicles would drive on its lane, if alone and free."""
+        """Return the speed at which each of the latest step's vehicles would drive, if free; 0 if it is leaving."""
+        allowed_mps, members = self.sumo.api.vehicle.getAllowedSpeed, self._roster.members
         with self._watched():
-            return np.fromiter(map(self.sumo.api.vehicle.getAllowedSpeed, ids), float, len(ids))
+            return np.array([allowed_mps(vehicle) if vehicle in members else 0.0 for vehicle in ids], float)
 
 
 @kernel

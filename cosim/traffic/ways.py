@@ -29,9 +29,10 @@ class Poses(NamedTuple):
 
 
 class Ways:
-    """The ways of some vehicles through the known instants, in at least one of which each of them is."""
+    """The ways, through some known instants, of the vehicles that are on the road at the first."""
 
-    def __init__(self, vehicles: Vehicles, known: Sequence[Vehicles]) -> None:
+    def __init__(self, known: Sequence[Vehicles]) -> None:
+        vehicles = known[0]
         self._vehicles, self._known_s = vehicles, np.array([state.time_s for state in known])
         self._known, is_known = _empty(len(known), len(vehicles)), np.zeros((len(known), len(vehicles)), np.bool_)
         for t, state in enumerate(known):
@@ -93,15 +94,10 @@ def _enter(
 
 @kernel
 def _fill_gaps(known: Poses, is_known: Bools, known_s: Floats) -> None:
-    for v in range(is_known.shape[1]):
-        first = 0
-        while not is_known[first, v]:
-            first += 1
-        for t in range(len(known_s)):
-            if t < first:
-                _drive_on(known, v, first, t, known_s[t] - known_s[first])
-            elif t > first and (not is_known[t, v] or _jumps(known, v, t, known_s[t] - known_s[t - 1])):
-                _drive_on(known, v, t - 1, t, known_s[t] - known_s[t - 1])
+    for t in range(1, len(known_s)):
+        for v in range(len(is_known[t])):
+            if not is_known[t, v] or _jumps(known, v, t, known_s[t] - known_s[t - 1]):
+                _drive_on(known, v, t, known_s[t] - known_s[t - 1])
 
 
 @step
@@ -111,11 +107,11 @@ def _jumps(known: Poses, v: int, t: int, gap_s: float) -> bool:
 
 
 @step
-def _drive_on(known: Poses, v: int, source: int, t: int, gap_s: float) -> None:
-    heading_rad, speed_mps = known.heading_rad[source, v], known.speed_mps[source, v]
-    known.xy[t, v] = known.xy[source, v] + _forward(heading_rad) * (speed_mps * gap_s)
+def _drive_on(known: Poses, v: int, t: int, gap_s: float) -> None:
+    heading_rad, speed_mps = known.heading_rad[t - 1, v], known.speed_mps[t - 1, v]
+    known.xy[t, v] = known.xy[t - 1, v] + _forward(heading_rad) * (speed_mps * gap_s)
     known.heading_rad[t, v], known.speed_mps[t, v] = heading_rad, speed_mps
-    known.ground_m[t, v], known.in_tunnel[t, v] = known.ground_m[source, v], known.in_tunnel[source, v]
+    known.ground_m[t, v], known.in_tunnel[t, v] = known.ground_m[t - 1, v], known.in_tunnel[t - 1, v]
 
 
 @step

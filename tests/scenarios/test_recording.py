@@ -73,6 +73,8 @@ def test_a_replay_can_be_frozen_but_not_refined(saved):
     assert frozen.steps.equals(cosim.run(tiny(radio__update_s=1)).steps)
     with pytest.raises(cosim.InputError, match=r"holds its links every 0\.1 s"):
         cosim.run(cosim.load_scenario(saved, {"radio.update_s": 0.05}))
+    with pytest.raises(cosim.InputError, match="1 s apart; leave step_s out"):
+        cosim.run(cosim.load_scenario(saved, {"step_s": 0.5}))
 
 
 @pytest.mark.parametrize(

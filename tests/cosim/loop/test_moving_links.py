@@ -173,6 +173,31 @@ def test_heights_count_in_distances_and_sight_lines_at_any_level(tmp_path, chann
 
 
 @pytest.mark.parametrize(
+    ("roads", "link_class"),
+    [
+        ({"a": "0,0,0 60,0,8 120,0,0"}, "NLOSb"),
+        ({"a": "0,0,0 60,0,1.5 120,0,0"}, "LOS"),  # the antennas are 0.4 + 1.6 m up
+        ({"a": "0,0,8 60,0,0 120,0,8"}, "LOS"),
+        ({"a": "0,0,0 120,0,12"}, "LOS"),
+        ({"a": "0,0,0 120,0,0", "bridge": "20,-40,0 60,0,8 100,40,0"}, "LOS"),
+    ],
+)
+def test_a_crest_blocks_the_line_along_its_road(tmp_path, roads, link_class):
+    vehicles = standing("p", "a", 18) + standing("q", "a", 106)
+    run = scenario(tmp_path, roads, vehicles, **rsu(0, 30), **{"radio.min_snr_db": -40})
+    assert links_of(run, tmp_path).loc[("p", "q"), "class"] == link_class
+
+
+@pytest.mark.parametrize("step_s", [1, 0.25])
+def test_a_step_shorter_than_sumos_shows_no_vehicle_early_and_drops_none(tmp_path, step_s):
+    vehicles = vehicle("leaves", "a", 85) + vehicle("enters", "a", 10, depart_s=3)
+    keys = rsu(50, 9) | {"duration_s": 5, "feedback": {}}
+    result = cosim.run(scenario(tmp_path, {"a": "0,0 100,0"}, vehicles, step_s=step_s, **keys))
+    assert result.vehicles[["id", "present_s"]].values.tolist() == [["leaves", 2], ["enters", 2]]
+    assert any("commands wait" in warning for warning in result.summary["warnings"]) == (step_s < 1)
+
+
+@pytest.mark.parametrize(
     ("settings", "key"),
     [
         ({"radio__subchannels": 2}, "radio.subchannels"),
