@@ -127,12 +127,14 @@ class Referee:
             self._settled_us = end_us
 
     def _score(self, silent: Bools, end_us: int) -> Spells:
+        """Each moment has the links of the step's nearest update. Holding the last one would flatter fresh routes."""
         network, routes, update_us = self.network, self._routes, self.network.step.update_us
-        first, stop = (self._settled_us - network.start_us) // update_us, -((network.start_us - end_us) // update_us)
-        instants, (bound, cut) = range(first, stop), network.prospects
-        bounds_us = np.arange(network.start_us + first * update_us, end_us + update_us, update_us)
+        origin_us, last = network.start_us - update_us // 2, network.updates.instants - 1
+        first, final = (min(last, (time_us - origin_us) // update_us) for time_us in (self._settled_us, end_us - 1))
+        instants, (bound, cut) = range(first, final + 1), network.prospects
+        bounds_us = np.arange(origin_us + first * update_us, origin_us + (final + 2) * update_us, update_us)
         bounds_us[0], bounds_us[-1] = self._settled_us, end_us
         rated = self._medium(network, instants, routes, silent)
         verdicts = judge(network.snapshot, rated, instants, routes, silent, cut)
         duration_us = bounds_us[1:] - bounds_us[:-1]
-        return Spells(bounds_us, duration_us, network, routes, bound[first:stop], *verdicts, rated.capacity_mbps)
+        return Spells(bounds_us, duration_us, network, routes, bound[first : final + 1], *verdicts, rated.capacity_mbps)

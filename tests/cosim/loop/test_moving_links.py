@@ -54,17 +54,17 @@ def rsu(x_m, y_m, **more):
     return {"rsus.sites": [{"x_m": x_m, "y_m": y_m, **more}]}
 
 
-@pytest.mark.parametrize(("update_s", "served"), [(1, 1), (0.1, 0.4), (0.01, 0.38), (0.3, 0.6)])
+@pytest.mark.parametrize(("update_s", "served"), [(1, 1), (0.1, 0.35), (0.01, 0.345), (0.3, 0.45)])
 def test_a_car_that_turns_a_corner_loses_its_link_within_the_step(tmp_path, update_s, served):
     # The centre goes from 3 m before the corner to 7 m after it. The RSU looks along the street, past a wall that hides
-    # all more than 1 m into the side street, which the car is just after 0.37 s on the curve that it takes.
+    # all more than 1 m into the side street, which the car is from 0.349 s on the parabola that it takes.
     keys = rsu(20, 0) | {"radio.update_s": update_s, "radio.min_snr_db": -5}
     turn = scenario(tmp_path, {"a": "0,0 100,0 100,100"}, vehicle("car", "a", 99), (10, 1, 98, 90), **keys)
-    assert cosim.run(turn).steps["served"].tolist() == [pytest.approx(served, abs=0.035)]
+    assert cosim.run(turn).steps["served"].tolist() == [pytest.approx(served)]
 
 
 def test_a_bus_that_passes_between_two_cars_breaks_their_link_for_its_length(tmp_path):
-    # The bus's 12 m cross the line from the car to its relay from 0.25 to 1.45 s, which is 12 updates.
+    # The bus's 12 m cross the line from the car to its relay from 0.25 to 1.45 s.
     roads = {"a": "0,0 58,0", "b": "62,0 200,0", "c": "60,-100 60,100"}
     vehicles = standing("far", "a", 32) + standing("near", "b", 30) + vehicle("bus", "c", 97.5, "bus")
     keys = rsu(150, 0) | {"duration_s": 3, "radio.min_snr_db": 2}
@@ -89,12 +89,12 @@ class ViaNear:
 
 
 def test_a_cav_that_leaves_mid_step_drives_on_and_one_that_enters_waits_for_the_next_step(tmp_path):
-    # The first reaches the end of its road after 0.2 s. Its centre, from x = 96, is behind the wall at 0.6 s.
+    # The first reaches the end of its road after 0.2 s. Its centre, from x = 96, is behind the wall from 0.55 s.
     vehicles = vehicle("leaves", "a", 98) + vehicle("enters", "a", 60, depart_s=0.5)
     keys = rsu(101.5, -30) | {"duration_s": 2, "traffic.warm_up_s": 1}
     result = cosim.run(scenario(tmp_path, {"a": "0,0 100,0"}, vehicles, (101.5, -20, 150, -5), **keys))
     assert result.steps["cavs"].tolist() == [1, 1]
-    assert result.vehicles[["id", "present_s", "served_s"]].values.tolist() == [["leaves", 1, 0.6], ["enters", 1, 1]]
+    assert result.vehicles[["id", "present_s", "served_s"]].values.tolist() == [["leaves", 1, 0.55], ["enters", 1, 1]]
 
 
 @pytest.mark.parametrize("step_s", [1, 0.5, 3])
